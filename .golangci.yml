@@ -1,0 +1,66 @@
+version: "2"
+
+run:
+  build-tags: [check]
+  allow-serial-runners: true
+
+linters:
+  default: standard
+  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
+  settings:
+    misspell:
+      ignore-rules: [cancelled]
+    depguard:
+      rules:
+        fleet:
+          files: ["**/internal/fleet/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
+        only-fleet:
+          files:
+            - "**/internal/aws/**"
+            - "**/internal/config/**"
+            - "**/internal/decide/**"
+            - "**/internal/local/**"
+            - "**/internal/supervise/**"
+            - "**/internal/tfe/**"
+            - "**/internal/webhook/**"
+            - "!**/internal/sim/**"
+            - "!$test"
+          list-mode: lax
+          allow: [github.com/dayfly/dayfly/internal/fleet]
+          deny:
+            - pkg: github.com/dayfly/dayfly
+              desc: adapters, config, webhook, supervise and decide import only fleet
+        pure:
+          files: ["**/internal/decide/**", "!$test"]
+          list-mode: strict
+          allow: [cmp, errors, fmt, maps, math$, slices, strings, time, github.com/dayfly/dayfly/internal/fleet]
+        dispatch:
+          files: ["**/internal/dispatch/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/dayfly/dayfly/internal/fleet
+            - github.com/dayfly/dayfly/internal/decide
+          deny:
+            - pkg: github.com/dayfly/dayfly
+              desc: dispatch imports only fleet and decide
+        no-simulation:
+          files: ["**/functions/**", "**/runner/*.go", "**/internal/stack/**", "!$test"]
+          deny:
+            - pkg: github.com/dayfly/dayfly/internal/sim
+              desc: no Lambda and no runner links the simulation
+        no-aws-in-runner:
+          files: ["**/runner/*.go", "**/internal/supervise/**", "!$test"]
+          deny:
+            - pkg: github.com/aws
+              desc: the runner has no AWS SDK and no AWS rights
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,43 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dayfly/tools
+LDFLAGS := -s -w -X github.com/dayfly/dayfly/internal/cli.version=$(VERSION)
+
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath -buildvcs=false
+
+# Whatever is tried or tested here stays on this machine: the defaults of these would reach outside.
+OFFLINE := AWS_EC2_METADATA_DISABLED=true AWS_ACCESS_KEY_ID=testing AWS_SECRET_ACCESS_KEY=testing \
+	AWS_REGION=us-east-1 AWS_ENDPOINT_URL=http://127.0.0.1:1 \
+	AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null \
+	CHECKPOINT_DISABLE=1 TFLINT_DISABLE_VERSION_CHECK=1 TFE_ADDRESS=http://127.0.0.1:1
+WITH_TOOLS := $(OFFLINE) DAYFLY_TOOLS="$(TOOLS)" PATH="$(PATH):$(TOOLS)/bin"
+
+.PHONY: build demo test check tools lint race integration
+
+build:
+	go build -ldflags '$(LDFLAGS)' -o bin/dayfly ./cmd/dayfly
+
+demo: build
+	$(OFFLINE) bin/dayfly demo
+
+test:
+	$(OFFLINE) go test ./...
+
+check: lint race integration
+
+tools:
+	.ci/tools "$(TOOLS)"
+
+lint: tools
+	go vet -tags check ./...
+	$(WITH_TOOLS) "$(TOOLS)/bin/golangci-lint" run
+	git ls-files -z | xargs -0 grep -lE '^#!.*(/| )(ba)?sh$$' | xargs "$(TOOLS)/bin/shellcheck"
+
+race:
+	$(OFFLINE) CGO_ENABLED=1 go test -race -short ./...
+
+# Tests that need outside tools carry the build tag "check" and are named TestCheck…
+integration: tools
+	$(WITH_TOOLS) go test -tags check -run '^TestCheck' -timeout 25m ./...
+
+-include runner/image.mk functions/dist.mk

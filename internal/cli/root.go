@@ -1,0 +1,50 @@
+// Package cli is the dayfly command, one file for each subcommand.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+// version is set by the linker.
+var version = "dev"
+
+// exitCode ends a command with that code and no further message.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// Main runs the command line and returns the exit code.
+func Main() int {
+	err := newRoot().Execute()
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "dayfly:", fleet.PlainLines(err.Error()))
+		return 1
+	}
+	return 0
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "dayfly",
+		Short:         "Pay-per-run agents for HCP Terraform and Terraform Enterprise",
+		Version:       version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+	// commands
+	)
+	return root
+}

@@ -1,0 +1,117 @@
+package dispatch
+
+import (
+	"context"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+// TFE is one organization on one server. Each method is one request, with no retry and no waiting
+// on rate limits: paging, pacing and retries are the dispatcher's.
+type TFE interface {
+	Runs
+	Workspaces
+	Agents
+}
+
+// Runs reads runs.
+type Runs interface {
+	// ListRuns spends the runs-list allowance. It gives fleet.ErrNotFound where the server lacks that list.
+	ListRuns(ctx context.Context, query fleet.RunQuery) (fleet.Page[fleet.Run], error)
+	// ReadRun includes the run's plan, apply and workspace.
+	ReadRun(ctx context.Context, id string) (fleet.Run, fleet.Workspace, error)
+	// ListCurrentRuns finds runs through the workspaces list, on servers without ListRuns. It shows each
+	// workspace's current run if that is in fleet.ScopeActive, and so misses speculative plans.
+	ListCurrentRuns(ctx context.Context, page int) (fleet.Page[fleet.Run], error)
+	// ListSpeculativeRuns shows a workspace's newest plan-only runs. It spends the runs-list allowance.
+	ListSpeculativeRuns(ctx context.Context, workspaceID string) ([]fleet.Run, error)
+}
+
+// Workspaces maps workspaces to pools.
+type Workspaces interface {
+	ReadWorkspace(ctx context.Context, id string) (fleet.Workspace, error)
+	ListWorkspaces(ctx context.Context, page int) (fleet.Page[fleet.Workspace], error)
+	ListPools(ctx context.Context, page int) (fleet.Page[fleet.AgentPool], error)
+	// DefaultPool is the id of a project's default pool, or of the organization's if projectID is empty.
+	// It is empty where there is none.
+	DefaultPool(ctx context.Context, projectID string) (string, error)
+}
+
+// Agents manages a pool's agents and tokens.
+type Agents interface {
+	// ListAgents shows the agents that pinged at or after since; the zero time shows all.
+	ListAgents(ctx context.Context, poolID string, since time.Time, page int) (fleet.Page[fleet.Agent], error)
+	// DeleteAgent gives fleet.ErrAgentLive for an idle or busy agent.
+	DeleteAgent(ctx context.Context, id string) error
+	MintToken(ctx context.Context, poolID, description string) (fleet.AgentToken, error)
+	ListTokens(ctx context.Context, poolID string, page int) (fleet.Page[fleet.AgentToken], error)
+	DeleteToken(ctx context.Context, id string) error
+}
+
+// Callbacks answers run tasks. It needs no API token.
+type Callbacks interface {
+	// Pass answers "passed". It gives fleet.ErrRejected if the URL is not on the configured server, if
+	// the server redirects, or if the server will never take the answer.
+	Pass(ctx context.Context, callback fleet.Callback) error
+}
+
+// Tasks runs the deployment's tasks.
+type Tasks interface {
+	// Start returns the task's id. A replay returns the same task, even if the request has changed.
+	// A *fleet.Refusal means that this call started nothing.
+	Start(ctx context.Context, request fleet.TaskRequest) (string, error)
+	// Describe takes up to 100 ids, and leaves out the tasks that ECS reports missing.
+	Describe(ctx context.Context, ids []string) ([]fleet.Task, error)
+	// List gives a page of the ids of the deployment's tasks that are not being stopped. The cursor is
+	// empty for the first page and after the last.
+	List(ctx context.Context, cursor string) (ids []string, next string, err error)
+	Stop(ctx context.Context, id string, reason fleet.Reason) error
+}
+
+// Tickets stores tickets, and whatever tells a task where its ticket is.
+type Tickets interface {
+	// Create writes a waiting ticket. It leaves an existing one as it is.
+	Create(ctx context.Context, launch fleet.LaunchID) error
+	// Settle replaces a waiting ticket and returns the order that stands, which is another writer's if
+	// that came first. It gives fleet.ErrNotFound if there is no ticket.
+	Settle(ctx context.Context, launch fleet.LaunchID, ticket fleet.Ticket) (fleet.Order, error)
+	// Delete succeeds if there is nothing to delete.
+	Delete(ctx context.Context, launch fleet.LaunchID) error
+	// List names every launch of which anything is stored.
+	List(ctx context.Context) ([]fleet.LaunchID, error)
+}
+
+// Ledger stores the deployment's state, with strongly consistent reads.
+type Ledger interface {
+	// Load gives the zero State if nothing has been saved.
+	Load(ctx context.Context) (fleet.State, error)
+	// Save stores the state as version state.Version+1 if the stored one is state.Version, and otherwise
+	// gives fleet.ErrConflict.
+	Save(ctx context.Context, state fleet.State) error
+}
+
+// Inbox holds hints for the holder of the lease. They never carry a callback.
+type Inbox interface {
+	// Post adds hints atomically. Equal hints may be merged.
+	Post(ctx context.Context, hints []fleet.Hint) error
+	// Take removes and returns all hints. It writes nothing when there are none.
+	Take(ctx context.Context) ([]fleet.Hint, error)
+}
+
+// History keeps ended launches.
+type History interface {
+	// Archive files the launch under its EndedAt and its job's run. Repeating it changes nothing.
+	Archive(ctx context.Context, launch fleet.Launch, expires time.Time) error
+}
+
+// Secrets reads named secrets.
+type Secrets interface {
+	Secret(ctx context.Context, name string) (fleet.Secret, error)
+}
+
+// Sweeps schedules looks.
+type Sweeps interface {
+	// Schedule sends one fleet.HintSweep for each delay, rounded down to whole seconds.
+	Schedule(ctx context.Context, delays []time.Duration) error
+}

@@ -1,0 +1,33 @@
+package fleet
+
+import "errors"
+
+// Errors that adapters wrap, so that policy above them can tell outcomes apart. Any other error means
+// that the call may or may not have taken effect.
+var (
+	// ErrNotFound is a 404. From TFE it can also mean a missing permission.
+	ErrNotFound = errors.New("not found")
+	// ErrUnauthorized means the token was refused.
+	ErrUnauthorized = errors.New("the token was refused")
+	// ErrThrottled means a rate limit was hit.
+	ErrThrottled = errors.New("rate limited")
+	// ErrConflict means a conditional write lost to another writer.
+	ErrConflict = errors.New("changed by another writer")
+	// ErrAgentLive means TFE will not delete an agent that it still takes for idle or busy.
+	ErrAgentLive = errors.New("the agent is still live")
+	// ErrRejected means the request is unacceptable, and repeating it cannot help.
+	ErrRejected = errors.New("rejected")
+	// ErrNotConnected means the deployment has no API token yet.
+	ErrNotConnected = errors.New("not connected: run `dayfly connect`")
+)
+
+// Refusal is ECS's "no" to a request for a task.
+type Refusal struct {
+	Reason  Reason // ReasonNoCapacity, ReasonQuota or ReasonLaunchRejected
+	Message string
+	// Recorded is true for an entry of failures[], which ECS repeats for every replay of the client token.
+	// An exception says nothing about other attempts with that token.
+	Recorded bool
+}
+
+func (r *Refusal) Error() string { return "ECS refused the task: " + r.Message }

@@ -1,0 +1,62 @@
+package fleet
+
+// Lane is a class of agent: the jobs it accepts and the task role it runs with.
+type Lane string
+
+// The lanes.
+const (
+	LanePlan            Lane = "plan"
+	LaneApply           Lane = "apply"
+	LaneBackground      Lane = "background"
+	LaneBackgroundApply Lane = "background_apply" // background jobs that need the apply role
+	LaneTrial           Lane = "trial"            // registers and takes no job, to prove that a pool works
+)
+
+// Lanes lists every lane.
+func Lanes() []Lane {
+	return []Lane{LaneApply, LanePlan, LaneBackground, LaneBackgroundApply, LaneTrial}
+}
+
+// JobType is a value of the agent's accept option.
+type JobType string
+
+// The job types.
+const (
+	JobPlan           JobType = "plan"
+	JobApply          JobType = "apply"
+	JobAssessment     JobType = "assessment"
+	JobPolicy         JobType = "policy"
+	JobTest           JobType = "test"
+	JobQuery          JobType = "query"
+	JobIngress        JobType = "ingress"
+	JobStackPrepare   JobType = "stack_prepare"
+	JobStackPlan      JobType = "stack_plan"
+	JobStackApply     JobType = "stack_apply"
+	JobStackAggregate JobType = "stack_aggregate_outputs"
+	JobSourceBundle   JobType = "source_bundle"
+	JobNone           JobType = "none"
+)
+
+// BackgroundJobs lists the types that a pool can opt in to.
+func BackgroundJobs() []JobType {
+	return []JobType{
+		JobAssessment, JobPolicy, JobTest, JobQuery, JobIngress,
+		JobStackPrepare, JobStackPlan, JobStackApply, JobStackAggregate, JobSourceBundle,
+	}
+}
+
+// Lane is the lane that serves this type of job.
+func (j JobType) Lane() Lane {
+	switch j {
+	case JobPlan:
+		return LanePlan
+	case JobApply:
+		return LaneApply
+	case JobStackApply:
+		return LaneBackgroundApply
+	case JobNone:
+		return LaneTrial
+	default:
+		return LaneBackground
+	}
+}

@@ -1,0 +1,118 @@
+package fleet
+
+import "time"
+
+// Phase groups TFE's run statuses by what they mean for agents.
+type Phase string
+
+// The phases, in the order a run passes through them.
+const (
+	PhasePending     Phase = "pending" // behind another run or a lock
+	PhasePlanNear    Phase = "plan_near"
+	PhasePlanQueued  Phase = "plan_queued"
+	PhasePlanning    Phase = "planning"
+	PhaseChecks      Phase = "checks" // automatic checks, or passing through to the apply
+	PhasePerson      Phase = "person" // waiting for a confirmation or an override
+	PhaseApplyNear   Phase = "apply_near"
+	PhaseApplyQueued Phase = "apply_queued"
+	PhaseApplying    Phase = "applying"
+	PhaseWindingUp   Phase = "winding_up" // needs no more agents
+	PhaseOver        Phase = "over"
+	PhaseUnknown     Phase = "unknown" // a status this release has never heard of
+)
+
+// Run is a run as TFE showed it.
+type Run struct {
+	ID          string
+	WorkspaceID string
+	Status      string
+	Phase       Phase
+	PlanOnly    bool // speculative
+	AutoApply   bool
+	HasChanges  bool
+	CreatedAt   time.Time
+	Plan, Apply Job
+}
+
+// Job is a run's plan or apply. Lists fill QueuedAt and StartedAt; a read by id fills the rest.
+type Job struct {
+	QueuedAt  time.Time
+	StartedAt time.Time
+	Queued    bool   // the job's own status is one of the queued ones
+	Over      bool   // finished, errored, canceled or unreachable
+	Agent     string // name of the agent that took it
+}
+
+// RunScope selects the runs of a list.
+type RunScope int
+
+// The scopes.
+const (
+	// ScopeWaiting is the near and queued statuses.
+	ScopeWaiting RunScope = iota
+	// ScopeActive adds planning, automatic checks under way, and applying.
+	ScopeActive
+	// ScopeNonFinal is everything that is not over, unknown statuses included.
+	ScopeNonFinal
+)
+
+// RunQuery asks for one page of runs.
+type RunQuery struct {
+	Scope RunScope
+	Pools []string // pool names; empty means the whole organization
+	Page  int      // from 1
+}
+
+// PageSize is the most that TFE puts on a page, and what Dayfly always asks for.
+const PageSize = 100
+
+// Page is part of a list. Next is 0 on the last page.
+type Page[T any] struct {
+	Items []T
+	Next  int
+}
+
+// Workspace is what Dayfly needs to know of a workspace.
+type Workspace struct {
+	ID          string
+	Name        string
+	ProjectID   string
+	AgentMode   bool
+	PoolID      string // may be empty in agent mode, when the pool is inherited
+	Assessments bool
+	// TFE's averages over the workspace's recent runs; 0 if it has none.
+	PlanDuration, ApplyDuration time.Duration
+}
+
+// AgentPool is a pool as TFE shows it.
+type AgentPool struct {
+	ID         string
+	Name       string
+	Workspaces []string // ids; those that inherit the pool may be missing
+}
+
+// AgentStatus is TFE's word for an agent's state.
+type AgentStatus string
+
+// The agent statuses. The first three hold a licence seat.
+const (
+	AgentIdle    AgentStatus = "idle"
+	AgentBusy    AgentStatus = "busy"
+	AgentUnknown AgentStatus = "unknown"
+	AgentErrored AgentStatus = "errored"
+	AgentExited  AgentStatus = "exited"
+)
+
+// Agent is a registered agent, ours or not.
+type Agent struct {
+	ID     string
+	Name   string
+	Status AgentStatus
+}
+
+// AgentToken is a pool's token, ours or not. Value is set only when it has just been minted.
+type AgentToken struct {
+	ID          string
+	Description string
+	Value       Secret
+}

@@ -1,0 +1,35 @@
+package fleet
+
+// Exit codes of the runner.
+const (
+	ExitDidJob           = 0
+	ExitDismissed        = 10 // told to leave, stopped while parked, or parked for too long
+	ExitIdle             = 11 // the agent registered and got no job
+	ExitUnregistered     = 12
+	ExitTicketUnreadable = 13
+	ExitAgentFailed      = 14 // the agent registered, then crashed or was killed
+)
+
+// RunnerContainer names the runner's container in a task definition. Its log stream is
+// RunnerContainer/RunnerContainer/<task id>.
+const RunnerContainer = "runner"
+
+// The "msg" of the runner's log lines that commands read back.
+const (
+	LogFinished = "runner finished"
+	LogTriedURL = "tried url"
+)
+
+// RunnerLine is what commands read from a JSON log line of the runner.
+type RunnerLine struct {
+	Message string `json:"msg"`
+
+	// With LogFinished.
+	ExitCode      int `json:"exit_code"`
+	PeakMemoryMiB int `json:"peak_memory_mib"`
+	PeakDiskMiB   int `json:"peak_disk_mib"`
+
+	// With LogTriedURL. Error is empty if the URL gave any HTTP answer.
+	URL   string `json:"url"`
+	Error string `json:"error"`
+}

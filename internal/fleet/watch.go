@@ -1,0 +1,43 @@
+package fleet
+
+import "time"
+
+// Watch is a run that the dispatcher follows. One that a hint named has only ID until it has been read.
+type Watch struct {
+	ID          string `json:"id"`
+	Pool        string `json:"pool,omitempty"` // empty until its workspace is known
+	WorkspaceID string `json:"workspace_id,omitempty"`
+	Status      string `json:"status,omitempty"`
+	Phase       Phase  `json:"phase,omitempty"`
+	PlanOnly    bool   `json:"plan_only,omitempty"`
+	AutoApply   bool   `json:"auto_apply,omitempty"`
+	HasChanges  bool   `json:"has_changes,omitempty"`
+	Planned     bool   `json:"planned,omitempty"` // its plan is over
+
+	NoticedAt time.Time `json:"noticed_at"`
+	PhaseAt   time.Time `json:"phase_at,omitzero"` // when it entered Phase
+	SeenAt    time.Time `json:"seen_at,omitzero"`  // when the read that showed Phase began
+	ReadAt    time.Time `json:"read_at,omitzero"`  // the last read by id, successful or not
+	// Due asks for a read by id: a hint named the run, or a list that should have shown it did not.
+	Due          bool      `json:"due,omitempty"`
+	Hinted       bool      `json:"hinted,omitempty"` // a webhook has named it
+	MissingSince time.Time `json:"missing_since,omitzero"`
+
+	PlanDuration  time.Duration `json:"plan_duration,omitempty"` // its workspace's averages
+	ApplyDuration time.Duration `json:"apply_duration,omitempty"`
+
+	// Probes counts the scouts sent because the run may hide a job.
+	Probes int `json:"probes,omitempty"`
+	// Shadowed is the last lane for which shadow mode recorded a start.
+	Shadowed Lane `json:"shadowed,omitempty"`
+	// Waiting is the last decision's verdict on a queued run.
+	Waiting Reason `json:"waiting,omitempty"`
+}
+
+// QueuedLane is the lane in which the run has a job queued, if it has one.
+func (w *Watch) QueuedLane() (Lane, bool) {
+	if w.Phase == PhaseApplyQueued {
+		return LaneApply, true
+	}
+	return LanePlan, w.Phase == PhasePlanQueued
+}

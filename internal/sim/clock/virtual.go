@@ -1,0 +1,134 @@
+package clock
+
+import (
+	"container/heap"
+	"context"
+	"iter"
+	"time"
+)
+
+// Virtual is a deterministic clock. It runs timers and processes one at a time, in order of time and
+// then of scheduling, and time passes only between them. Use it from one goroutine.
+type Virtual struct {
+	now       time.Time
+	events    events
+	scheduled uint64
+	running   *process
+}
+
+type process struct {
+	resume  func()
+	suspend func()
+}
+
+// NewVirtual makes a clock that stands at start.
+func NewVirtual(start time.Time) *Virtual { return &Virtual{now: start} }
+
+// Now is the virtual time.
+func (v *Virtual) Now() time.Time { return v.now }
+
+// After schedules f, which may not sleep.
+func (v *Virtual) After(d time.Duration, f func()) {
+	v.scheduled++
+	heap.Push(&v.events, &event{at: v.now.Add(max(d, 0)), order: v.scheduled, run: f})
+}
+
+// Go schedules f as a process, which may call Sleep and Together.
+func (v *Virtual) Go(f func()) {
+	p := &process{}
+	next, _ := iter.Pull(func(yield func(struct{}) bool) {
+		p.suspend = func() { yield(struct{}{}) }
+		f()
+	})
+	p.resume = func() {
+		v.running = p
+		next()
+		v.running = nil
+	}
+	v.After(0, p.resume)
+}
+
+// Sleep suspends the calling process. A context that ends meanwhile is noticed on waking.
+func (v *Virtual) Sleep(ctx context.Context, d time.Duration) error {
+	if ctx.Err() == nil && d > 0 {
+		p := v.caller()
+		v.After(d, p.resume)
+		p.suspend()
+	}
+	return ctx.Err()
+}
+
+// Together runs each job as a process, and suspends the calling one until all have returned.
+func (v *Virtual) Together(jobs ...func()) {
+	if len(jobs) <= 1 {
+		for _, job := range jobs {
+			job()
+		}
+		return
+	}
+	parent, left := v.caller(), len(jobs)
+	for _, job := range jobs {
+		v.Go(func() {
+			job()
+			if left--; left == 0 {
+				v.After(0, parent.resume)
+			}
+		})
+	}
+	parent.suspend()
+}
+
+// Step runs the next event that is due by limit. If there is none it moves to limit and returns false.
+func (v *Virtual) Step(limit time.Time) bool {
+	if len(v.events) == 0 || v.events[0].at.After(limit) {
+		if limit.After(v.now) {
+			v.now = limit
+		}
+		return false
+	}
+	next := heap.Pop(&v.events).(*event)
+	v.now = next.at
+	next.run()
+	return true
+}
+
+// Advance runs everything that falls due in the next d.
+func (v *Virtual) Advance(d time.Duration) {
+	for limit := v.now.Add(d); ; {
+		if !v.Step(limit) {
+			return
+		}
+	}
+}
+
+func (v *Virtual) caller() *process {
+	if v.running == nil {
+		panic("clock: only a process started with Go can wait")
+	}
+	return v.running
+}
+
+type event struct {
+	at    time.Time
+	order uint64
+	run   func()
+}
+
+type events []*event
+
+func (e events) Len() int      { return len(e) }
+func (e events) Swap(i, j int) { e[i], e[j] = e[j], e[i] }
+func (e *events) Push(x any)   { *e = append(*e, x.(*event)) }
+
+func (e events) Less(i, j int) bool {
+	if e[i].at.Equal(e[j].at) {
+		return e[i].order < e[j].order
+	}
+	return e[i].at.Before(e[j].at)
+}
+
+func (e *events) Pop() any {
+	last := (*e)[len(*e)-1]
+	*e = (*e)[:len(*e)-1]
+	return last
+}

@@ -1,0 +1,36 @@
+package clock
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+)
+
+func TestProcessesInterleaveInOrderOfTime(t *testing.T) {
+	start := time.Unix(0, 0)
+	clock := NewVirtual(start)
+	var got []string
+	note := func(what string) { got = append(got, fmt.Sprint(what, "@", clock.Now().Sub(start))) }
+	nap := func(name string, d time.Duration) func() {
+		return func() {
+			if err := clock.Sleep(t.Context(), d); err != nil {
+				t.Error(err)
+			}
+			note(name)
+		}
+	}
+	clock.Go(func() {
+		clock.Together(nap("slow", 3*time.Second), nap("quick", time.Second))
+		note("joined")
+	})
+	clock.After(2*time.Second, func() { note("timer") })
+	clock.After(time.Hour, func() { note("too late") })
+	clock.Advance(time.Minute)
+	note("end")
+
+	want := []string{"quick@1s", "timer@2s", "slow@3s", "joined@3s", "end@1m0s"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
