@@ -17,7 +17,7 @@ type Watch struct {
 	NoticedAt time.Time `json:"noticed_at"`
 	PhaseAt   time.Time `json:"phase_at,omitzero"` // when it entered Phase
 	SeenAt    time.Time `json:"seen_at,omitzero"`  // when the read that showed Phase began
-	ReadAt    time.Time `json:"read_at,omitzero"`  // the last read by id, successful or not
+	ReadAt    time.Time `json:"read_at,omitzero"`  // the last read by id or, after a failure, the next
 	// Due asks for a read by id: a hint named the run, or a list that should have shown it did not.
 	Due          bool      `json:"due,omitempty"`
 	Hinted       bool      `json:"hinted,omitempty"` // a webhook has named it

@@ -1,0 +1,217 @@
+package decide
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+const (
+	unitsPerVCPU = 1024
+	// prepaidFor is how long after its request a task can be dismissed for the same one-minute minimum bill.
+	prepaidFor = 62 * time.Second
+)
+
+// allocation hands the deployment's unreleased tasks, and the room for new ones, to claims in order of priority.
+type allocation struct {
+	*round
+	free     []*fleet.Launch // unreleased and unclaimed: booted first, then oldest first
+	reserved []*fleet.Launch // held for a job that may come, and so dismissible for one that has
+	seats    int             // left under the licence limit
+	cpu      int             // units left under the vCPU limit
+	cpuLimit fleet.Reason
+	// cpuBlocked keeps smaller tasks from taking the room that an earlier, larger one waits for.
+	cpuBlocked bool
+	blocked    []claim // queued jobs with no room for a task
+}
+
+func (r *round) allocate(pools []*pool, claims []claim) {
+	a := r.newAllocation(pools)
+	r.prioritize(claims)
+	for i := range claims {
+		a.serve(&claims[i])
+	}
+	a.makeRoom()
+	for _, launch := range a.free {
+		if launch.Intent == "" && launch.Task != "" && r.since(launch.RequestedAt) >= prepaidFor {
+			r.dismiss(launch, fleet.ReasonUnneeded)
+		}
+	}
+}
+
+func (r *round) newAllocation(pools []*pool) *allocation {
+	a := &allocation{round: r, seats: math.MaxInt32, cpu: math.MaxInt32}
+	if r.settings.MaxAgents > 0 {
+		a.seats = r.settings.MaxAgents
+	}
+	if r.settings.MaxVCPU > 0 {
+		a.cpu, a.cpuLimit = r.settings.MaxVCPU*unitsPerVCPU, fleet.ReasonVCPULimit
+	}
+	if quota := r.State.Quota; r.now.Before(quota.Until) && quota.CPU < a.cpu {
+		a.cpu, a.cpuLimit = quota.CPU, fleet.ReasonQuota
+	}
+	a.cpu -= cpuInUse(&r.State)
+	for i := range r.State.Launches {
+		if r.State.Launches[i].HoldsSeat() {
+			a.seats--
+		}
+	}
+	for _, stage := range []fleet.Stage{fleet.StageParked, fleet.StageStarting} {
+		for _, p := range pools {
+			for _, launch := range p.launches {
+				if launch.Stage() == stage {
+					a.free = append(a.free, launch)
+				}
+			}
+		}
+	}
+	return a
+}
+
+func (a *allocation) serve(c *claim) {
+	serving := c.pool.mode == fleet.ModeServing
+	if serving && a.seats <= 0 {
+		c.verdict(fleet.ReasonLicence)
+		return
+	}
+	// A scout gives way to any queued job that lacks room.
+	if c.reason == fleet.ReasonScout && slices.ContainsFunc(a.blocked, func(job claim) bool { return job.pool == c.pool || a.cpuBlocked }) {
+		return
+	}
+	launch := a.take(c)
+	fresh := c.watch == nil || a.since(c.watch.SeenAt) < freshFor
+	switch {
+	case !serving:
+		c.verdict(fleet.ReasonPaused)
+	case launch != nil:
+		a.seats--
+		c.verdict(progressOf(launch))
+		// A scout stays dismissible until it has booted. A job's task is released at once, to save a look.
+		ready := launch.Task != "" && (c.reason == fleet.ReasonQueued || !launch.BootedAt.IsZero())
+		if c.firm() && fresh && ready && a.spendTFEWrite() {
+			a.release(launch, c)
+		}
+	case fresh:
+		a.start(c)
+	}
+	if launch != nil && launch.Intent == "" && (c.rank > rankPlan || !serving) {
+		a.reserved = append(a.reserved, launch)
+	}
+}
+
+// take removes from the free tasks the best that suits the claim.
+func (a *allocation) take(c *claim) *fleet.Launch {
+	i := slices.IndexFunc(a.free, func(launch *fleet.Launch) bool {
+		expiring := c.reason == fleet.ReasonSpare && a.since(launch.RequestedAt) > parkLimit-time.Minute
+		return launch.Pool == c.pool.Name && !expiring && suits(launch, c.pool.Pool, c.lane)
+	})
+	if i < 0 {
+		return nil
+	}
+	launch := a.free[i]
+	a.free = slices.Delete(a.free, i, i+1)
+	return launch
+}
+
+// suits is false for a task of another role, and for one started before the pool's settings changed.
+func suits(launch *fleet.Launch, pool fleet.Pool, lane fleet.Lane) bool {
+	return launch.Role == pool.Role(lane) && launch.Arch == pool.Arch && launch.CPU == pool.CPU && launch.Memory == pool.Memory && launch.Disk == pool.Disk
+}
+
+func (a *allocation) release(launch *fleet.Launch, c *claim) {
+	lane, idle := a.State.Lane(c.pool.Name, c.lane), c.pool.IdleTimeout
+	switch {
+	case c.reason == fleet.ReasonScout:
+		lane.Scouts--
+		lane.ScoutsSince, idle = a.now, min(idle, scoutIdleTimeout)
+	case lane.Window > 0:
+		idle = max(idle, patientIdleTimeout)
+	}
+	launch.Lane, launch.IdleSeconds = c.lane, int(math.Ceil(idle.Seconds()))
+	launch.Intent, launch.Unparked, launch.UnparkedAt = fleet.OrderGo, c.reason, a.now
+	launch.RetryAt = a.now.Add(actionPatience)
+	a.act(Release, c.reason, launch, c.run())
+}
+
+func (a *allocation) start(c *claim) {
+	p := c.pool
+	if obstacle := a.obstacle(c); obstacle != "" {
+		c.verdict(obstacle)
+		noRoom := obstacle == fleet.ReasonCap || obstacle == a.cpuLimit
+		a.cpuBlocked = a.cpuBlocked || obstacle == a.cpuLimit
+		if noRoom && c.rank <= rankPlan {
+			a.blocked = append(a.blocked, *c)
+			a.seats--
+		}
+		return
+	}
+	c.verdict(fleet.ReasonBooting)
+	a.seats--
+	// Until ECS has been searched once, tasks that the ledger lacks may already fill the cap.
+	if a.starts >= maxStartsPerLook || !a.State.Reading.Adopted {
+		return
+	}
+	p.tasks++
+	a.cpu -= p.CPU
+	a.spendTrial(&p.state.Breaker)
+	launch := a.newLaunch(p, c.lane, c.reason)
+	a.request(&launch, c.run())
+	a.added = append(a.added, launch)
+}
+
+// obstacle says why no task can be started for the claim, or returns "".
+func (a *allocation) obstacle(c *claim) fleet.Reason {
+	p := c.pool
+	switch breaker := p.state.Breaker; {
+	case breaker.Open() && (!c.firm() || a.now.Before(breaker.RetryAt)):
+		return breaker.Reason
+	case a.outOfCapacity(p):
+		return fleet.ReasonNoCapacity
+	case p.tasks >= p.Max || len(a.State.Launches)+len(a.added) >= fleet.MaxLaunches:
+		return fleet.ReasonCap
+	case a.cpuBlocked || a.cpu < p.CPU:
+		return a.cpuLimit
+	default:
+		return ""
+	}
+}
+
+func (r *round) newLaunch(p *pool, lane fleet.Lane, reason fleet.Reason) fleet.Launch {
+	return fleet.Launch{
+		ID: r.newID(), Pool: p.Name, Lane: lane, Reason: reason, Role: p.Role(lane), RequestedAt: r.now,
+		Arch: p.Arch, CPU: p.CPU, Memory: p.Memory, Disk: p.Disk, PublicIP: p.PublicIP, Subnet: r.subnet(p),
+	}
+}
+
+// makeRoom dismisses the least wanted unreleased tasks, until those that are leaving free enough for the blocked jobs.
+func (a *allocation) makeRoom() {
+	if len(a.blocked) == 0 {
+		return
+	}
+	leaving, cpu := map[string]int{}, a.cpu
+	for i := range a.State.Launches {
+		if launch := &a.State.Launches[i]; launch.Stage() == fleet.StageLeaving {
+			leaving[launch.Pool]++
+			cpu += launch.CPU
+		}
+	}
+	slices.Reverse(a.reserved)
+	candidates := slices.Concat(a.free, a.reserved)
+	for _, job := range a.blocked {
+		p := job.pool
+		atCap := func() bool { return p.tasks-leaving[p.Name] >= p.Max }
+		for _, launch := range candidates {
+			if launch.Intent == "" && launch.Task != "" && (atCap() && launch.Pool == p.Name || !atCap() && cpu < p.CPU) {
+				a.dismiss(launch, fleet.ReasonMakeRoom)
+				leaving[launch.Pool]++
+				cpu += launch.CPU
+			}
+		}
+		if !atCap() {
+			p.tasks++
+			cpu -= p.CPU
+		}
+	}
+}

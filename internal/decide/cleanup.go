@@ -1,0 +1,56 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+const (
+	// cleanupLimit is how long an ended launch may fill the ledger before the audit takes over its remains.
+	cleanupLimit = time.Hour
+	archiveLimit = 2 * cleanupLimit
+	// attributionWait gives TFE time to say which job a short-lived agent ran.
+	attributionWait = time.Minute
+)
+
+// cleanUp deletes what ended launches left behind, and then moves them to history.
+func (r *round) cleanUp() {
+	for i := range r.State.Launches {
+		launch := &r.State.Launches[i]
+		if launch.EndedAt.IsZero() || r.now.Before(launch.RetryAt) {
+			continue
+		}
+		if !cleaned(launch) && r.since(launch.EndedAt) < cleanupLimit {
+			r.deleteRemains(launch)
+		} else if !awaitsAttribution(launch) || r.since(launch.EndedAt) >= attributionWait {
+			r.act(Archive, launch.Outcome, launch, launch.Job.Run)
+		}
+	}
+	r.State.Launches = slices.DeleteFunc(r.State.Launches, func(launch fleet.Launch) bool {
+		return !launch.EndedAt.IsZero() && r.since(launch.EndedAt) > archiveLimit
+	})
+}
+
+func (r *round) deleteRemains(launch *fleet.Launch) {
+	if !launch.TicketDeleted {
+		r.act(DeleteTicket, fleet.ReasonEnded, launch, launch.Job.Run)
+	}
+	if launch.AgentID != "" && !launch.AgentDeleted && r.spendTFEWrite() {
+		r.act(DeleteAgent, fleet.ReasonEnded, launch, launch.Job.Run)
+	}
+	// Deleting a token kills its agent. If ECS never showed the task stopped, TFE must agree that the agent is dead.
+	surelyOver := !launch.StoppedAt.IsZero() || launch.AgentDeleted
+	if launch.TokenID != "" && !launch.TokenDeleted && surelyOver && r.spendTFEWrite() {
+		r.act(DeleteToken, fleet.ReasonEnded, launch, launch.Job.Run)
+	}
+}
+
+func cleaned(launch *fleet.Launch) bool {
+	return launch.TicketDeleted && launch.AgentDeleted && (launch.TokenID == "" || launch.TokenDeleted)
+}
+
+func awaitsAttribution(launch *fleet.Launch) bool {
+	return !launch.BusyAt.IsZero() && launch.Job.Run == "" && (launch.Lane == fleet.LanePlan || launch.Lane == fleet.LaneApply)
+}

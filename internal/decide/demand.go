@@ -1,0 +1,146 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+const (
+	// freshFor is how long a sighting can justify a new task or agent. An older one only keeps those we have.
+	freshFor = 90 * time.Second
+	// nearLimit stops a task from waiting out someone else's slow run task.
+	nearLimit = 3 * time.Minute
+)
+
+// claim is the demand for one task. Its reason says how sure that is.
+type claim struct {
+	pool   *pool
+	lane   fleet.Lane
+	reason fleet.Reason
+	since  time.Time
+	watch  *fleet.Watch // nil for scouts and spares
+
+	rank, share int // set by prioritize
+}
+
+// firm reports whether the claim is for an agent now, and not for a task in readiness.
+func (c *claim) firm() bool { return c.reason == fleet.ReasonQueued || c.reason == fleet.ReasonScout }
+
+func (c *claim) run() string {
+	if c.watch == nil {
+		return ""
+	}
+	return c.watch.ID
+}
+
+func (c *claim) verdict(reason fleet.Reason) {
+	if c.reason == fleet.ReasonQueued {
+		c.watch.Waiting = reason
+	}
+}
+
+// claims is the pool's demand that its released agents do not cover.
+func (r *round) claims(p *pool) []claim {
+	if p.Shadow {
+		r.shadow(p)
+		return nil
+	}
+	claims := slices.Concat(r.jobClaims(p, fleet.LaneApply), r.jobClaims(p, fleet.LanePlan), r.scoutClaims(p))
+	for _, watch := range p.runs {
+		if lane, expected := jobAhead(watch, r.State.Runs, r.now); expected {
+			claims = append(claims, claim{pool: p, lane: lane, reason: fleet.ReasonAhead, since: watch.PhaseAt, watch: watch})
+		}
+	}
+	if p.Warm {
+		for range spares(p.state.Forecast, r.now) {
+			claims = append(claims, claim{pool: p, lane: fleet.LanePlan, reason: fleet.ReasonSpare, since: r.now})
+		}
+	}
+	return claims
+}
+
+// jobClaims counts a lane's queued and near jobs against its agents. Any agent takes any job of its
+// lane, so pairing the oldest of each is only bookkeeping.
+func (r *round) jobClaims(p *pool, lane fleet.Lane) []claim {
+	var queued, near []*fleet.Watch
+	for _, watch := range p.runs {
+		if queuedIn, ok := watch.QueuedLane(); ok && queuedIn == lane {
+			queued = append(queued, watch)
+			r.Metrics.OldestWait = max(r.Metrics.OldestWait, watch.SeenAt.Sub(watch.PhaseAt))
+		} else if isNear(watch.Phase) && laneOf(watch.Phase) == lane && r.since(watch.PhaseAt) < nearLimit {
+			near = append(near, watch)
+		}
+	}
+	slices.SortStableFunc(queued, func(a, b *fleet.Watch) int { return a.PhaseAt.Compare(b.PhaseAt) })
+	window := r.window(p, lane, queued)
+	offers := r.offers(p, lane)
+
+	var claims []claim
+	for i, watch := range slices.Concat(stillQueued(p, lane, queued), near) {
+		c := claim{pool: p, lane: lane, reason: fleet.ReasonQueued, since: watch.PhaseAt, watch: watch}
+		if isNear(watch.Phase) {
+			c.reason = fleet.ReasonNear
+		}
+		switch {
+		case i < len(offers) && window > 0 && !offers[i].RegisteredAt.IsZero():
+			c.verdict(fleet.ReasonConcurrency)
+		case i < len(offers):
+			c.verdict(progressOf(offers[i]))
+		case window > 0 && i >= window:
+			c.verdict(fleet.ReasonConcurrency)
+		default:
+			claims = append(claims, c)
+		}
+	}
+	return claims
+}
+
+func isNear(phase fleet.Phase) bool {
+	return phase == fleet.PhasePlanNear || phase == fleet.PhaseApplyNear
+}
+
+func progressOf(launch *fleet.Launch) fleet.Reason {
+	if launch.BootedAt.IsZero() && launch.RegisteredAt.IsZero() {
+		return fleet.ReasonBooting
+	}
+	return fleet.ReasonAgentStarting
+}
+
+// offers lists the lane's released launches that can still be expected to take a job.
+func (r *round) offers(p *pool, lane fleet.Lane) []*fleet.Launch {
+	var offers []*fleet.Launch
+	for _, launch := range p.launches {
+		if launch.Lane == lane && launch.Stage() == fleet.StageReleased && r.now.Before(offerEnds(launch)) {
+			offers = append(offers, launch)
+		}
+	}
+	return offers
+}
+
+func offerEnds(launch *fleet.Launch) time.Time {
+	switch {
+	case !launch.RegisteredAt.IsZero():
+		return launch.RegisteredAt.Add(time.Duration(launch.IdleSeconds) * time.Second)
+	case !launch.BootedAt.IsZero():
+		return later(launch.BootedAt, launch.UnparkedAt).Add(fleet.RegistrationTimeout)
+	default:
+		return later(launch.RequestedAt.Add(bootDeadline), launch.UnparkedAt.Add(fleet.RegistrationTimeout))
+	}
+}
+
+// stillQueued leaves out one run for each agent that has taken an unidentified job since that run was
+// last seen. The agent no longer counts as supply, so its job must not count as demand.
+func stillQueued(p *pool, lane fleet.Lane, queued []*fleet.Watch) []*fleet.Watch {
+	for _, launch := range p.launches {
+		if launch.Lane != lane || !awaitsAttribution(launch) {
+			continue
+		}
+		if i := slices.IndexFunc(queued, func(w *fleet.Watch) bool { return w.SeenAt.Before(launch.BusyAt) }); i >= 0 {
+			queued[i].Due, queued[i].Waiting = true, fleet.ReasonAgentStarting
+			queued = slices.Delete(slices.Clone(queued), i, i+1)
+		}
+	}
+	return queued
+}

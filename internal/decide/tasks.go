@@ -1,0 +1,138 @@
+package decide
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+const (
+	// tasksInterval bounds how late a lost task event makes us.
+	tasksInterval = 4 * time.Second
+	// bootDeadline leaves room for an image of several gigabytes.
+	bootDeadline = 5 * time.Minute
+)
+
+// TasksToDescribe lists the tasks to ask ECS about, and notes that it is being asked.
+func TasksToDescribe(state *fleet.State, now time.Time) []string {
+	if now.Sub(state.Reading.TasksAt) < tasksInterval {
+		return nil
+	}
+	state.Reading.TasksAt = now
+	var ids []string
+	for i := range state.Launches {
+		if launch := &state.Launches[i]; launch.Task != "" && launch.EndedAt.IsZero() {
+			ids = append(ids, launch.Task)
+		}
+	}
+	return ids
+}
+
+func (r *round) foldTasks(seen Observation) {
+	for i := range seen.Tasks {
+		task := &seen.Tasks[i]
+		if launch := r.State.Launch(task.Launch); launch != nil && launch.EndedAt.IsZero() {
+			r.foldTask(launch, task, seen.At)
+		}
+	}
+	for i := range r.State.Launches {
+		launch := &r.State.Launches[i]
+		if launch.EndedAt.IsZero() && slices.Contains(seen.Absent, launch.Task) && r.confirmAbsence(&launch.MissingSince) {
+			r.end(launch, fleet.ReasonVanished, "")
+		}
+	}
+}
+
+func (r *round) foldTask(launch *fleet.Launch, task *fleet.Task, at time.Time) {
+	launch.MissingSince = time.Time{}
+	launch.PullAt, launch.PulledAt = later(launch.PullAt, task.PullAt), later(launch.PulledAt, task.PulledAt)
+	launch.BootedAt = later(launch.BootedAt, task.StartedAt)
+	switch task.Status {
+	case fleet.TaskBooting:
+		if launch.Stage() == fleet.StageStarting && r.since(launch.RequestedAt) > bootDeadline {
+			r.dismiss(launch, fleet.ReasonBootTimeout)
+			launchFailed(&r.State, launch, fleet.ReasonStartFailed, "the task did not boot in "+bootDeadline.String())
+		}
+	case fleet.TaskRunning:
+		launch.BootedAt = cmp.Or(launch.BootedAt, at)
+	case fleet.TaskStopped:
+		launch.StoppedAt = cmp.Or(task.StoppedAt, at)
+		outcome := outcomeOf(launch, task)
+		if outcome == fleet.ReasonDidJob {
+			r.tookJob(launch, at)
+		}
+		r.end(launch, outcome, task.Message)
+	}
+}
+
+// outcomeOf prefers what TFE said of the agent to the runner's exit code, which rests on the agent's log wording.
+func outcomeOf(launch *fleet.Launch, task *fleet.Task) fleet.Reason {
+	switch {
+	case launch.Ticket == fleet.OrderLeave && task.Failure != fleet.ReasonImagePull:
+		return fleet.ReasonDismissed
+	case task.Failure != "":
+		return task.Failure
+	case !task.Exited && launch.BootedAt.IsZero() && launch.RegisteredAt.IsZero():
+		return fleet.ReasonStartFailed
+	case !task.Exited:
+		return fleet.ReasonDied
+	}
+	switch task.ExitCode {
+	case fleet.ExitDidJob:
+		return fleet.ReasonDidJob
+	case fleet.ExitDismissed:
+		return fleet.ReasonDismissed
+	case fleet.ExitTicketUnreadable:
+		return fleet.ReasonTicketUnreadable
+	case fleet.ExitIdle, fleet.ExitUnregistered:
+		if !launch.BusyAt.IsZero() {
+			return fleet.ReasonDidJob
+		}
+		if task.ExitCode == fleet.ExitIdle {
+			return fleet.ReasonIdle
+		}
+		return fleet.ReasonUnregistered
+	default:
+		return fleet.ReasonDied
+	}
+}
+
+// end closes a launch whose task is surely over.
+func (r *round) end(launch *fleet.Launch, outcome fleet.Reason, message string) {
+	clean := outcome == fleet.ReasonDidJob || outcome == fleet.ReasonIdle || outcome == fleet.ReasonDismissed
+	if clean {
+		message = ""
+	}
+	message = cmp.Or(advice(outcome), message)
+	failed := !clean && launch.BusyAt.IsZero() && launch.Reason != fleet.ReasonAdopted
+	if failed && launch.Intent != fleet.OrderLeave {
+		launchFailed(&r.State, launch, outcome, message)
+	}
+	if outcome == fleet.ReasonIdle {
+		r.State.Pool(launch.Pool).Breaker = fleet.Breaker{}
+	}
+	closeLaunch(launch, outcome, message, r.now)
+	if watch := r.State.Run(launch.Job.Run); watch != nil && launch.Job.OverAt.IsZero() {
+		watch.Due = true
+	}
+	r.note(Event{Message: "launch ended", Warning: !clean, Pool: launch.Pool, Run: launch.Job.Run, Launch: launch.ID, Reason: outcome, Detail: message})
+}
+
+func closeLaunch(launch *fleet.Launch, outcome fleet.Reason, message string, now time.Time) {
+	launch.AgentDeleted = launch.Ticket != fleet.OrderGo && launch.Intent != fleet.OrderGo
+	launch.EndedAt, launch.Outcome, launch.Message, launch.RetryAt = now, outcome, brief(message), time.Time{}
+}
+
+// advice stands in for ECS's message where that says only that the container exited.
+func advice(outcome fleet.Reason) string {
+	switch outcome {
+	case fleet.ReasonUnregistered:
+		return "the agent could not register: check the pool's architecture, the agent's version, the licence limit and the network; the task's log has TFE's answer"
+	case fleet.ReasonTicketUnreadable:
+		return "the runner could not read its ticket: check the route from the task's subnet to S3"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,117 @@
+package decide
+
+import (
+	"time"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+const (
+	// actionPatience is how long an action may be under way before any dispatcher repeats it.
+	actionPatience = 10 * time.Second
+	// replayLimit is how long RunTask is replayed for an answer. It is well inside the client token's life.
+	replayLimit  = 10 * time.Minute
+	releaseLimit = 2 * time.Minute
+	// parkLimit leaves a margin before the runner gives up by itself.
+	parkLimit = fleet.MaxPark - 5*time.Minute
+	// leavePatience is how long a booted runner gets to act on its dismissal.
+	leavePatience = time.Minute
+
+	// The two grounds for force. The hour beyond TFE's 24 covers the boot and the registration.
+	jobOverGrace = 30 * time.Minute
+	jobTimeLimit = 25 * time.Hour
+)
+
+// tendLaunches enforces deadlines, and repeats whatever was decided and is not known to have happened.
+func (r *round) tendLaunches() {
+	for i := range r.State.Launches {
+		launch := &r.State.Launches[i]
+		r.State.Pool(launch.Pool).ActiveAt = r.now
+		if launch.EndedAt.IsZero() && !r.now.Before(launch.RetryAt) {
+			r.tend(launch)
+		}
+	}
+}
+
+func (r *round) tend(launch *fleet.Launch) {
+	mode := r.mode(launch.Pool)
+	switch {
+	case launch.Ticket != "":
+		r.tendSettled(launch)
+	case launch.Intent == fleet.OrderLeave:
+		r.dismiss(launch, launch.Unparked)
+	case launch.Task == "":
+		r.replay(launch, mode)
+	case launch.Intent == fleet.OrderGo:
+		r.repeatRelease(launch, mode)
+	case mode == fleet.ModeDraining:
+		r.dismiss(launch, fleet.ReasonPaused)
+	case r.since(launch.RequestedAt) > parkLimit:
+		r.dismiss(launch, fleet.ReasonParkedTooLong)
+	}
+}
+
+func (r *round) replay(launch *fleet.Launch, mode fleet.Mode) {
+	switch {
+	case mode != fleet.ModeServing:
+		r.dismiss(launch, fleet.ReasonPaused)
+	case r.since(launch.RequestedAt) > replayLimit:
+		r.dismiss(launch, fleet.ReasonBootTimeout)
+		launchFailed(&r.State, launch, fleet.ReasonStartFailed, launch.Message)
+	case r.starts < maxStartsPerLook:
+		r.request(launch, "")
+	}
+}
+
+func (r *round) repeatRelease(launch *fleet.Launch, mode fleet.Mode) {
+	switch {
+	case mode != fleet.ModeServing:
+		r.dismiss(launch, fleet.ReasonPaused)
+	case r.since(launch.UnparkedAt) > releaseLimit:
+		launchFailed(&r.State, launch, fleet.ReasonReleaseFailed, launch.Message)
+		r.dismiss(launch, fleet.ReasonReleaseFailed)
+	case r.spendTFEWrite():
+		launch.RetryAt = r.now.Add(actionPatience)
+		r.act(Release, launch.Unparked, launch, "")
+	}
+}
+
+// tendSettled looks after a launch whose ticket has left wait.
+func (r *round) tendSettled(launch *fleet.Launch) {
+	if reason := r.groundsToStop(launch); reason != "" && launch.Task != "" {
+		r.act(Stop, reason, launch, launch.Job.Run)
+	} else if !launch.RegisteredAt.IsZero() && !launch.TicketDeleted {
+		r.act(DeleteTicket, fleet.ReasonRegistered, launch, launch.Job.Run)
+	}
+}
+
+// groundsToStop is the only way to a StopTask. Each ground shows that the task holds no live job.
+func (r *round) groundsToStop(launch *fleet.Launch) fleet.Reason {
+	idle := time.Duration(launch.IdleSeconds) * time.Second
+	switch {
+	case launch.Ticket == fleet.OrderLeave && (launch.BootedAt.IsZero() || r.since(launch.UnparkedAt) > leavePatience):
+		return fleet.ReasonDismissed
+	case !launch.Job.OverAt.IsZero() && r.since(launch.Job.OverAt) >= jobOverGrace:
+		return fleet.ReasonJobOver
+	case r.since(later(launch.RequestedAt, launch.UnparkedAt)) >= jobTimeLimit+idle:
+		return fleet.ReasonTimeLimit
+	default:
+		return ""
+	}
+}
+
+// request asks for the launch's task, for the first time or again.
+func (r *round) request(launch *fleet.Launch, run string) {
+	r.starts++
+	launch.Attempts++
+	launch.RetryAt = r.now.Add(actionPatience)
+	r.act(Start, launch.Reason, launch, run)
+}
+
+func (r *round) dismiss(launch *fleet.Launch, reason fleet.Reason) {
+	if launch.Intent != fleet.OrderLeave {
+		launch.Intent, launch.Unparked, launch.UnparkedAt = fleet.OrderLeave, reason, r.now
+	}
+	launch.RetryAt = r.now.Add(actionPatience)
+	r.act(Dismiss, reason, launch, "")
+}
