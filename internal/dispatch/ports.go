@@ -30,7 +30,6 @@ type Runs interface {
 
 // Workspaces maps workspaces to pools.
 type Workspaces interface {
-	ReadWorkspace(ctx context.Context, id string) (fleet.Workspace, error)
 	ListWorkspaces(ctx context.Context, page int) (fleet.Page[fleet.Workspace], error)
 	ListPools(ctx context.Context, page int) (fleet.Page[fleet.AgentPool], error)
 	// DefaultPool is the id of a project's default pool, or of the organization's if projectID is empty.
