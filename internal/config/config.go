@@ -1,0 +1,140 @@
+// Package config turns environment variables into validated settings, listing every mistake at once.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kelseyhightower/envconfig"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+// Target is where a deployment's tasks run.
+type Target int
+
+// The targets.
+const (
+	Local Target = iota
+	AWS          // a pool needs subnets and a task definition
+)
+
+// Variables are the settings as typed. They are all text, so that one bad value cannot hide the next.
+type Variables struct {
+	Name         string `envconfig:"DAYFLY_NAME"`
+	Address      string `envconfig:"TFE_ADDRESS"`
+	Organization string `envconfig:"TFE_ORGANIZATION"`
+	Pools        string `envconfig:"DAYFLY_POOLS"`
+	MaxAgents    string `envconfig:"DAYFLY_MAX_AGENTS"`
+	MaxVCPU      string `envconfig:"DAYFLY_MAX_VCPU"`
+	HistoryDays  string `envconfig:"DAYFLY_HISTORY_DAYS"`
+
+	// Defaults for pools on AWS.
+	TaskDefinitionAMD64 string `envconfig:"DAYFLY_TASK_DEFINITION_AMD64"`
+	TaskDefinitionARM64 string `envconfig:"DAYFLY_TASK_DEFINITION_ARM64"`
+	Subnets             string `envconfig:"DAYFLY_SUBNETS"`
+	SecurityGroups      string `envconfig:"DAYFLY_SECURITY_GROUPS"`
+	PublicIP            string `envconfig:"DAYFLY_PUBLIC_IP"`
+}
+
+// FromEnvironment reads this process's variables.
+func FromEnvironment() Variables {
+	var v Variables
+	envconfig.MustProcess("", &v) // optional text cannot fail
+	return v
+}
+
+// FromMap reads the variables of another process, such as those in a manifest.
+func FromMap(environment map[string]string) Variables {
+	var v Variables
+	for field, value := range reflect.ValueOf(&v).Elem().Fields() {
+		value.SetString(environment[field.Tag.Get("envconfig")])
+	}
+	return v
+}
+
+var (
+	namePattern         = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,23}$`)
+	organizationPattern = regexp.MustCompile(`^[\w.-]+$`)
+)
+
+// Settings validates the variables. The error has one line for each mistake. Warnings are about settings
+// that are allowed but unlikely to work well.
+func (v Variables) Settings(target Target) (settings fleet.Settings, warnings []string, err error) {
+	var f findings
+	settings = fleet.Settings{
+		Name:         cmp.Or(clean(v.Name), "dayfly"),
+		Organization: clean(v.Organization),
+		MaxAgents:    f.number("DAYFLY_MAX_AGENTS", v.MaxAgents, 0, 0, 1_000_000),
+		MaxVCPU:      f.number("DAYFLY_MAX_VCPU", v.MaxVCPU, 0, 0, 1_000_000),
+		KeepHistory:  time.Duration(f.number("DAYFLY_HISTORY_DAYS", v.HistoryDays, 90, 1, 3660)) * 24 * time.Hour,
+	}
+	if !namePattern.MatchString(settings.Name) {
+		f.mistake("DAYFLY_NAME: use up to 24 lower-case letters, digits and dashes, starting with no dash, got %.40q", settings.Name)
+	}
+	if settings.Address, err = v.ServerAddress(); err != nil {
+		f.mistakes = append(f.mistakes, err)
+	}
+	if !organizationPattern.MatchString(settings.Organization) {
+		f.mistake("TFE_ORGANIZATION: set it to the organization's name, got %.60q", settings.Organization)
+	}
+	settings.Pools = v.pools(&f, target, settings.MaxVCPU)
+	if len(f.mistakes) > 0 {
+		return fleet.Settings{}, f.warnings, fmt.Errorf("the settings are not valid:\n%w", errors.Join(f.mistakes...))
+	}
+	return settings, f.warnings, nil
+}
+
+// ServerAddress gives the server's scheme and host, whatever is wrong with the other variables.
+func (v Variables) ServerAddress() (string, error) {
+	text := cmp.Or(clean(v.Address), fleet.HCPAddress)
+	if !strings.Contains(text, "://") {
+		text = "https://" + text
+	}
+	// The value is not quoted back, as it may hold a password.
+	u, err := url.Parse(strings.ToLower(text))
+	if err != nil || u.Hostname() == "" || u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "" {
+		return "", errors.New("TFE_ADDRESS: give only a scheme and a host, such as https://tfe.example.com")
+	}
+	ip, _ := netip.ParseAddr(u.Hostname())
+	switch {
+	case u.Scheme == "https":
+		return "https://" + strings.TrimSuffix(u.Host, ":443"), nil
+	case u.Scheme == "http" && (ip.IsLoopback() || u.Hostname() == "localhost"):
+		return "http://" + u.Host, nil
+	default:
+		return "", errors.New("TFE_ADDRESS: use https; plain http is allowed only on loopback")
+	}
+}
+
+type findings struct {
+	mistakes []error
+	warnings []string
+}
+
+func (f *findings) mistake(format string, args ...any) {
+	f.mistakes = append(f.mistakes, fmt.Errorf(format, args...))
+}
+
+func (f *findings) number(variable, text string, unset, least, most int) int {
+	if clean(text) == "" {
+		return unset
+	}
+	n, err := strconv.Atoi(clean(text))
+	if err != nil || n < least || n > most {
+		f.mistake("%s: use a whole number from %d to %d, got %.40q", variable, least, most, text)
+		return unset
+	}
+	return n
+}
+
+// clean drops what editors and shells leave around a value.
+func clean(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")) }

@@ -1,0 +1,75 @@
+package webhook
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+// maxCallback keeps a hint well inside a queue message.
+const maxCallback = 16 << 10
+
+var runIDPattern = regexp.MustCompile(`^run-[A-Za-z0-9]{1,64}$`)
+
+// hintFor leaves out an id of another form, which would otherwise end up in an API path. The look still happens.
+func hintFor(run string) fleet.Hint {
+	if !runIDPattern.MatchString(run) {
+		run = ""
+	}
+	return fleet.Hint{Kind: fleet.HintWebhook, Run: run}
+}
+
+// parseNotification reads only the run's id, so every version and trigger is welcome.
+func parseNotification(body []byte) (fleet.Hint, error) {
+	var notification struct {
+		Run     string `json:"run_id"`
+		Details struct {
+			Run string `json:"run_external_id"`
+		} `json:"details"`
+	}
+	if err := decode(body, &notification); err != nil {
+		return fleet.Hint{}, err
+	}
+	if notification.Run == "" {
+		return hintFor(notification.Details.Run), nil
+	}
+	return hintFor(notification.Run), nil
+}
+
+func parseRunTask(body []byte) (fleet.Hint, error) {
+	var task struct {
+		Run         string       `json:"run_id"`
+		Token       fleet.Secret `json:"access_token"`
+		URL         string       `json:"task_result_callback_url"`
+		Enforcement string       `json:"task_result_enforcement_level"`
+	}
+	switch err := decode(body, &task); {
+	case err != nil:
+		return fleet.Hint{}, err
+	case task.Token == "test-token" || task.Enforcement == "test":
+		return hintFor(""), nil
+	case task.Token == "" || task.URL == "":
+		return fleet.Hint{}, errors.New("a run task needs access_token and task_result_callback_url")
+	case len(task.Token)+len(task.URL) > maxCallback:
+		return fleet.Hint{}, errors.New("access_token and task_result_callback_url are over 16 KiB")
+	}
+	hint := hintFor(task.Run)
+	hint.Callback = &fleet.Callback{URL: task.URL, Token: task.Token}
+	return hint, nil
+}
+
+// decode's errors name the cause without quoting the body.
+func decode[T any](body []byte, into *T) error {
+	err := json.Unmarshal(body, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return fmt.Errorf("%s has the wrong type", wrong.Field)
+	}
+	if err != nil || !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
+		return errors.New("the body is not a JSON object")
+	}
+	return nil
+}
