@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/providers"
+)
+
+func newProviders() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "providers",
+		Short: "Keep a mirror of providers for the runner image",
+		Example: `  dayfly providers add vmc.example/edu/nsxt 3.2 ./dist --mirror mirror
+  dayfly providers check ./network --arch arm64 --mirror mirror`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newProvidersAdd(), newProvidersImport(), newProvidersList())
+	return cmd
+}
+
+func newProvidersAdd() *cobra.Command {
+	var mirror providers.Mirror
+	cmd := &cobra.Command{
+		Use:   "add SOURCE VERSION PATH --mirror DIR",
+		Short: "File a provider in the mirror",
+		Long: fmt.Sprintf(`Files a provider under HOST/NAMESPACE/TYPE/VERSION/OS_ARCH/ in the mirror.
+
+SOURCE is the address in required_providers; its host need not exist. PATH is a program under any name,
+a release zip, or a goreleaser dist folder. The platform is read from the program itself.
+A zip may unpack to %d GiB and %d files.`, providers.MaxArchiveBytes>>30, providers.MaxArchiveFiles),
+		Example: `  dayfly providers add vmc.example/edu/nsxt 3.2 ./terraform-provider-nsxt --mirror mirror
+  dayfly providers add hashicorp/random v3.6.0 terraform-provider-random_3.6.0_linux_arm64.zip --mirror mirror`,
+		Args: providerArgs(3),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			source, err := providers.ParseSource(args[0])
+			if err != nil {
+				return err
+			}
+			version, err := providers.ParseVersion(args[1])
+			if err != nil {
+				return err
+			}
+			return changeMirror(cmd, func(ctx context.Context) (providers.Outcome, error) {
+				return mirror.Add(ctx, source, version, args[2])
+			})
+		},
+	}
+	mirrorChangeFlags(cmd, &mirror)
+	return cmd
+}
+
+func newProvidersImport() *cobra.Command {
+	var mirror providers.Mirror
+	cmd := &cobra.Command{
+		Use:   "import FOLDER --mirror DIR",
+		Short: "File every provider of a plugins folder, or of `terraform providers mirror`",
+		Example: `  dayfly providers import ~/.terraform.d/plugins --mirror mirror
+  terraform providers mirror -platform=linux_arm64 fetched && dayfly providers import fetched --mirror mirror`,
+		Args: providerArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return changeMirror(cmd, func(ctx context.Context) (providers.Outcome, error) { return mirror.Import(ctx, args[0]) })
+		},
+	}
+	mirrorChangeFlags(cmd, &mirror)
+	return cmd
+}
+
+func newProvidersList() *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{
+		Use:     "list --mirror DIR",
+		Short:   "Show the mirror's providers, with the checksums that lock files need",
+		Example: "  dayfly providers list --mirror mirror",
+		Args:    providerArgs(0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			tree, err := providers.Scan(dir)
+			if err != nil {
+				return err
+			}
+			for _, stray := range tree.Strays {
+				cmd.PrintErrln("note: Terraform will not find", fleet.Plain(stray)+"; file it with `dayfly providers add`")
+			}
+			if len(tree.Packages) == 0 {
+				fmt.Fprintln(cmd.OutOrStdout(), "The mirror is empty. `dayfly providers add` fills it.")
+				return nil
+			}
+			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+			fmt.Fprintln(table, "PROVIDER\tVERSION\tPLATFORM\tCHECKSUM")
+			for _, found := range tree.Packages {
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", found.Source.ForDisplay(), found.Version, found.Platform,
+					fleet.Plain(checksumOrFault(cmd.Context(), found)))
+			}
+			return table.Flush()
+		},
+	}
+	cmd.Flags().StringVar(&dir, "mirror", "", "the mirror's `folder`")
+	cobra.CheckErr(cmd.MarkFlagRequired("mirror"))
+	return cmd
+}
+
+func checksumOrFault(ctx context.Context, found providers.Package) string {
+	if found.Layout == providers.Flat {
+		return "unusable: a mirror does not take Terraform 0.12's flat layout"
+	}
+	if found.Unseen != "" {
+		return "unusable: " + found.Unseen
+	}
+	if err := found.Verify(ctx); err != nil {
+		return "unusable: " + err.Error()
+	}
+	hash, err := found.Hash()
+	if err != nil {
+		return "unusable: " + err.Error()
+	}
+	return hash
+}
+
+// providerArgs wants exactly n arguments, and shows the usage otherwise.
+func providerArgs(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := cobra.ExactArgs(n)(cmd, args); err != nil {
+			return fmt.Errorf("%w; usage: %s", err, cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+func mirrorChangeFlags(cmd *cobra.Command, mirror *providers.Mirror) {
+	cmd.Flags().StringVar(&mirror.Dir, "mirror", "", "the mirror's `folder`, created if need be")
+	cmd.Flags().BoolVar(&mirror.Replace, "replace", false, "replace a different build of the same version")
+	cobra.CheckErr(cmd.MarkFlagRequired("mirror"))
+}
+
+// changeMirror catches interrupts, so that the change can undo itself.
+func changeMirror(cmd *cobra.Command, change func(context.Context) (providers.Outcome, error)) error {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	outcome, err := change(ctx)
+	for _, filed := range outcome.Filed {
+		fmt.Fprintln(cmd.OutOrStdout(), filed.Effect, filed.Package, "in", fleet.Plain(filed.Path))
+	}
+	for _, note := range outcome.Notes {
+		cmd.PrintErrln("note:", fleet.Plain(note))
+	}
+	return err
+}

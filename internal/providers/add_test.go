@@ -1,0 +1,213 @@
+package providers_test
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/dayfly/dayfly/internal/providers"
+	pt "github.com/dayfly/dayfly/internal/providers/providertest"
+)
+
+const (
+	home    = "vmc.example/edu/nsxt/3.2.0/"
+	program = "terraform-provider-nsxt_v3.2.0"
+)
+
+var (
+	amd = pt.Program("linux_amd64", "one")
+	arm = pt.Program("linux_arm64", "one")
+	mac = pt.Program("darwin_arm64", "one")
+)
+
+func add(ctx context.Context, t *testing.T, mirror providers.Mirror, path string) (providers.Outcome, error) {
+	t.Helper()
+	source, err := providers.ParseSource("vmc.example/edu/nsxt")
+	pt.Must(t, err)
+	version, err := providers.ParseVersion("v3.2")
+	pt.Must(t, err)
+	return mirror.Add(ctx, source, version, path)
+}
+
+func wantFiles(t *testing.T, dir string, want pt.Files) {
+	t.Helper()
+	if diff := cmp.Diff(want, pt.Read(t, os.DirFS(dir))); diff != "" {
+		t.Errorf("files (-want +got):\n%s", diff)
+	}
+}
+
+func wantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got the error %v, want one with %q", err, want)
+	}
+}
+
+func TestAddFilesEachKindOfInput(t *testing.T) {
+	for name, c := range map[string]struct{ input, want pt.Files }{
+		"a program under any name": {pt.Files{"in": arm}, pt.Files{home + "linux_arm64/" + program: arm}},
+		"a release zip, whole": {
+			pt.Files{"in": pt.Zip(t, pt.Files{program + "_x5": amd, "LICENSE": "text"})},
+			pt.Files{home + "linux_amd64/" + program + "_x5": amd, home + "linux_amd64/LICENSE": "text"},
+		},
+		"a zipped folder": {
+			pt.Files{"in": pt.Zip(t, pt.Files{`build\main`: amd, "__MACOSX/._main": "fork"})},
+			pt.Files{home + "linux_amd64/" + program: amd},
+		},
+		"a manifest that Terraform would start": {
+			pt.Files{"in": pt.Zip(t, pt.Files{program: amd, "terraform-provider-nsxt_3.2.0_manifest.json": "{}"})},
+			pt.Files{home + "linux_amd64/" + program: amd},
+		},
+		"goreleaser's dist": {
+			pt.Files{
+				"in/artifacts.json":                                  "[]",
+				"in/nsxt_linux_amd64_v1/" + program:                  amd,
+				"in/nsxt_linux_arm64_v8.0/" + program:                arm,
+				"in/nsxt_darwin_arm64/" + program:                    mac,
+				"in/nsxt_freebsd_amd64_v1/" + program:                pt.Program("freebsd_amd64", ""),
+				"in/tool_linux_amd64_v1/tool":                        pt.Program("linux_amd64", "tool"),
+				"in/terraform-provider-nsxt_3.2.0_linux_amd64.zip":   pt.Zip(t, pt.Files{program: amd, "README": "r"}),
+				"in/terraform-provider-nsxt_3.2.0_documentation.zip": pt.Zip(t, pt.Files{"index.md": "r"}),
+			},
+			pt.Files{home + "linux_amd64/" + program: amd, home + "linux_amd64/README": "r", home + "linux_arm64/" + program: arm},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			mirror := providers.Mirror{Dir: filepath.Join(t.TempDir(), "new", "mirror") + "/"}
+			input := filepath.Join(pt.Folder(t, c.input), "in")
+			for _, want := range []providers.Effect{providers.Added, providers.Unchanged} {
+				outcome, err := add(t.Context(), t, mirror, input)
+				pt.Must(t, err)
+				if got := outcome.Filed[0].Effect; got != want {
+					t.Errorf("the provider was %s, want %s", got, want)
+				}
+				wantFiles(t, mirror.Dir, c.want)
+			}
+		})
+	}
+}
+
+func TestAddLetsAnyUserRunTheProvider(t *testing.T) {
+	input, mirror := filepath.Join(t.TempDir(), "in"), t.TempDir()
+	pt.Must(t, os.WriteFile(input, []byte(amd), 0o600))
+	_, err := add(t.Context(), t, providers.Mirror{Dir: mirror}, input)
+	pt.Must(t, err)
+	for path := home + "linux_amd64/" + program; path != "."; path = filepath.Dir(path) {
+		info, err := os.Stat(filepath.Join(mirror, path))
+		pt.Must(t, err)
+		if info.Mode().Perm() != 0o755 {
+			t.Errorf("%s has the mode %v", path, info.Mode())
+		}
+	}
+}
+
+func rawZip(t *testing.T, header zip.FileHeader, mode fs.FileMode) string {
+	var buffer bytes.Buffer
+	archive := zip.NewWriter(&buffer)
+	header.SetMode(mode)
+	_, err := archive.CreateRaw(&header)
+	pt.Must(t, err)
+	pt.Must(t, archive.Close())
+	return buffer.String()
+}
+
+func TestARefusedAddLeavesTheMirrorAsItWas(t *testing.T) {
+	crowd := pt.Files{}
+	for i := range providers.MaxArchiveFiles + 1 {
+		crowd[strconv.Itoa(i)] = ""
+	}
+	for name, c := range map[string]struct {
+		input pt.Files
+		want  string
+	}{
+		"macOS":                                 {pt.Files{"in": mac}, "only for darwin_arm64, and agents run Linux: in the provider's source folder run `CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build`"},
+		"Windows":                               {pt.Files{"in": pt.Zip(t, pt.Files{"a.exe": pt.Program("windows_amd64", "")})}, "only for windows_amd64"},
+		"a script":                              {pt.Files{"in": "#!/bin/sh\n"}, "not a compiled provider"},
+		"an empty file":                         {pt.Files{"in": ""}, "not a compiled provider"},
+		"half a program":                        {pt.Files{"in": amd[:30]}, "cut short"},
+		"half a zip":                            {pt.Files{"in": pt.Zip(t, pt.Files{program: amd})[:90]}, "not a complete zip"},
+		"nothing":                               {pt.Files{}, "there is no"},
+		"source code":                           {pt.Files{"in/main.go": "package main"}, "holds no compiled program"},
+		"a parent path":                         {pt.Files{"in": pt.Zip(t, pt.Files{program: amd, "../../../x": "x"})}, "leads outside"},
+		"a rooted path":                         {pt.Files{"in": pt.Zip(t, pt.Files{program: amd, filepath.Join(t.TempDir(), "x"): "x"})}, "leads outside"},
+		"a link":                                {pt.Files{"in": rawZip(t, zip.FileHeader{Name: "x"}, fs.ModeSymlink)}, "is a link"},
+		"too large":                             {pt.Files{"in": rawZip(t, zip.FileHeader{Name: "x", UncompressedSize64: providers.MaxArchiveBytes + 1}, 0o644)}, "limit of 2 GiB"},
+		"too many":                              {pt.Files{"in": pt.Zip(t, crowd)}, "the limit is 1000"},
+		"two builds":                            {pt.Files{"in/a": amd, "in/b": amd + "two"}, "are different builds"},
+		"a clash, after one build has moved in": {pt.Files{"in/a": amd, "in/b": arm + "two"}, "use --replace"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			before := pt.Files{"mirror/" + home + "linux_arm64/" + program: arm}
+			dir := pt.Folder(t, before)
+			_, err := add(t.Context(), t, providers.Mirror{Dir: filepath.Join(dir, "mirror")}, filepath.Join(pt.Folder(t, c.input), "in"))
+			wantError(t, err, c.want)
+			wantFiles(t, dir, before)
+		})
+	}
+}
+
+func TestAnInterruptedAddCreatesNoMirror(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	dir := t.TempDir()
+	_, err := add(ctx, t, providers.Mirror{Dir: filepath.Join(dir, "a", "b")}, pt.Folder(t, pt.Files{"a": amd}))
+	wantError(t, err, "canceled")
+	wantFiles(t, dir, pt.Files{})
+}
+
+func TestAReplacedBuildReturnsWhenALaterOneFails(t *testing.T) {
+	before := pt.Files{home + "linux_amd64/" + program: amd, home + "linux_arm64": "a file in the way"}
+	mirror := providers.Mirror{Dir: pt.Folder(t, before), Replace: true}
+	input := pt.Folder(t, pt.Files{"a": amd + "two", "b": arm})
+	_, err := add(t.Context(), t, mirror, input)
+	wantError(t, err, "in the way")
+	wantFiles(t, mirror.Dir, before)
+
+	pt.Must(t, os.Remove(filepath.Join(mirror.Dir, home, "linux_arm64")))
+	_, err = add(t.Context(), t, mirror, input)
+	pt.Must(t, err)
+	wantFiles(t, mirror.Dir, pt.Files{home + "linux_amd64/" + program: amd + "two", home + "linux_arm64/" + program: arm})
+}
+
+func TestImportTakesEveryLayout(t *testing.T) {
+	from := pt.Folder(t, pt.Files{
+		"vmc.example/edu/nsxt/v3.2/linux_amd64/nsxt":                                       arm,
+		"vmc.example/edu/laptop/1.0.0/darwin_arm64/terraform-provider-laptop":              mac,
+		"registry.terraform.io/acme/dns/terraform-provider-dns_1.0.0-rc.1_linux_amd64.zip": pt.Zip(t, pt.Files{"terraform-provider-dns": amd}),
+		"registry.terraform.io/acme/dns/index.json":                                        "{}",
+		"linux_amd64/terraform-provider-old_v0.3.0_x4":                                     amd,
+		"terraform-provider-bare":                                                          amd,
+		"edu/lost/1.0.0/linux_amd64/terraform-provider-lost":                               amd,
+	})
+	linked := filepath.Join(from, "vmc.example/edu/nsxt/4.0.0")
+	pt.Must(t, os.Symlink(pt.Folder(t, pt.Files{"linux_amd64/terraform-provider-nsxt": amd}), linked))
+
+	mirror := providers.Mirror{Dir: t.TempDir()}
+	outcome, err := mirror.Import(t.Context(), from)
+	pt.Must(t, err)
+	wantFiles(t, mirror.Dir, pt.Files{
+		home + "linux_arm64/" + program:                                                          arm,
+		"vmc.example/edu/nsxt/4.0.0/linux_amd64/terraform-provider-nsxt":                         amd,
+		"registry.terraform.io/acme/dns/1.0.0-rc.1/linux_amd64/terraform-provider-dns":           amd,
+		"registry.terraform.io/hashicorp/old/0.3.0/linux_amd64/terraform-provider-old_v0.3.0_x4": amd,
+	})
+	notes := strings.Join(outcome.Notes, "\n")
+	for _, want := range []string{
+		"really built for linux_arm64", "laptop 1.0.0 is built only for darwin_arm64", "counts as hashicorp/old",
+		"bare: its name gives no version", "lost: its path gives no address",
+	} {
+		if !strings.Contains(notes, want) {
+			t.Errorf("no note has %q:\n%s", want, notes)
+		}
+	}
+	_, err = mirror.Import(t.Context(), filepath.Join(from, "vmc.example"))
+	wantError(t, err, "give the folder above the hosts")
+}

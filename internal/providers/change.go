@@ -1,0 +1,171 @@
+package providers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Effect is what filing a package did to the mirror.
+type Effect string
+
+// The effects.
+const (
+	Added     Effect = "added"
+	Replaced  Effect = "replaced"
+	Unchanged Effect = "unchanged"
+)
+
+// Filed is a package now in the mirror.
+type Filed struct {
+	Package
+	Effect Effect
+}
+
+// Outcome is what a change did, and what it left out.
+type Outcome struct {
+	Filed []Filed
+	Notes []string
+}
+
+// change prepares packages in a hidden folder of the mirror, then moves them into place.
+type change struct {
+	Mirror
+	Outcome
+	work    string
+	staged  []staged
+	foreign []Package // builds that no agent can run
+	undo    []func() error
+}
+
+func (c *change) note(format string, args ...any) {
+	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
+}
+
+func (m Mirror) change(ctx context.Context, prepare func(*change) error) (Outcome, error) {
+	if m.Dir == "" {
+		return Outcome{}, errors.New("the mirror's path is empty: give a folder with --mirror")
+	}
+	c := &change{Mirror: m}
+	err := c.run(ctx, prepare)
+	if err == nil {
+		return c.Outcome, os.RemoveAll(c.work)
+	}
+	for _, undo := range slices.Backward(c.undo) {
+		// Stopping here keeps the hidden folder, which may hold a build that was being replaced.
+		if undoErr := undo(); undoErr != nil {
+			return Outcome{}, errors.Join(err, fmt.Errorf("restoring the mirror: %w", undoErr))
+		}
+	}
+	return Outcome{}, err
+}
+
+func (c *change) run(ctx context.Context, prepare func(*change) error) (err error) {
+	if err := c.makeFolders(filepath.Clean(c.Dir)); err != nil {
+		return err
+	}
+	present, err := Scan(c.Dir)
+	if err != nil {
+		return err
+	}
+	if c.work, err = os.MkdirTemp(c.Dir, ".adding-"); err != nil {
+		return fmt.Errorf("the mirror must be a folder you can write to: %w", err)
+	}
+	c.undo = append(c.undo, func() error { return os.RemoveAll(c.work) })
+	if err := prepare(c); err != nil {
+		return err
+	}
+	if err := c.accountForForeign(); err != nil {
+		return err
+	}
+	for _, ready := range c.staged {
+		if err := c.file(ctx, ready, present.Packages); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// accountForForeign says which builds were left out, and fails if those were all.
+func (c *change) accountForForeign() error {
+	fix := fmt.Sprintf("agents run Linux: in the provider's source folder run `%s` (or GOARCH=arm64) and add the result", AMD64.BuildCommand())
+	slices.SortFunc(c.foreign, comparePackages)
+	var lines []string
+	for rest := c.foreign; len(rest) > 0; {
+		first := rest[0]
+		same := func(p Package) bool { return p.Source == first.Source && p.Version.Same(first.Version) }
+		var platforms []string
+		for ; len(rest) > 0 && same(rest[0]); rest = rest[1:] {
+			platforms = append(platforms, string(rest[0].Platform))
+		}
+		name, list := first.Source.ForDisplay()+" "+first.Version.String(), strings.Join(slices.Compact(platforms), ", ")
+		if slices.ContainsFunc(c.staged, func(s staged) bool { return same(s.Package) }) {
+			lines = append(lines, fmt.Sprintf("skipped the builds of %s for %s, which no agent runs", name, list))
+		} else {
+			lines = append(lines, fmt.Sprintf("%s is built only for %s, and %s", name, list, fix))
+		}
+	}
+	c.Notes = append(c.Notes, lines...)
+	if len(c.staged) == 0 {
+		return errors.New(strings.Join(c.Notes, "\n"))
+	}
+	return nil
+}
+
+// file moves a package into place. Other spellings of it, such as a folder 3.2 or a zip, make way.
+func (c *change) file(ctx context.Context, ready staged, present []Package) error {
+	filed := Filed{Package: ready.Package, Effect: Added}
+	filed.Path = filepath.Join(c.Dir, ready.Folder())
+	for _, old := range present {
+		if old.Layout == Flat || old.Folder() != ready.Folder() {
+			continue
+		}
+		hash, _ := old.Hash() // one that cannot be read counts as different
+		sound := old.Unseen == "" && old.Verify(ctx) == nil
+		if hash == ready.hash && sound && old.Path == filed.Path {
+			filed.Effect = Unchanged
+			continue
+		}
+		if hash != ready.hash && !c.Replace {
+			return fmt.Errorf("the mirror already has a different build of %s, which lock files may name: "+
+				"give this one a new version, or use --replace", ready)
+		}
+		if err := c.move(old.Path, filepath.Join(c.work, "old-"+strconv.Itoa(len(c.undo)))); err != nil {
+			return err
+		}
+		if filed.Effect == Added {
+			filed.Effect = Replaced
+		}
+	}
+	c.Filed = append(c.Filed, filed)
+	if filed.Effect == Unchanged {
+		return nil
+	}
+	if err := c.makeFolders(filepath.Dir(filed.Path)); err != nil {
+		return err
+	}
+	return c.move(ready.Path, filed.Path)
+}
+
+func (c *change) move(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return fmt.Errorf("something is in the way in the mirror: %w", err)
+	}
+	c.undo = append(c.undo, func() error { return os.Rename(to, from) })
+	return nil
+}
+
+func (c *change) makeFolders(dir string) error {
+	for _, folder := range missingFolders(dir) {
+		if err := makeFolders(folder); err != nil {
+			return err
+		}
+		c.undo = append(c.undo, func() error { return os.Remove(folder) })
+	}
+	return nil
+}

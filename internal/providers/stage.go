@@ -1,0 +1,110 @@
+package providers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+var errNoProgram = errors.New("it is not a compiled provider, nor a zip with one")
+
+// staged is a package that is ready to move into the mirror.
+type staged struct {
+	Package
+	from Package
+	hash string
+}
+
+// stage unpacks an input beside the mirror's packages, and makes it one that Terraform can start.
+func (c *change) stage(ctx context.Context, input Package) error {
+	dir, err := os.MkdirTemp(c.work, "")
+	if err != nil {
+		return err
+	}
+	if err := input.Unpack(ctx, dir); err != nil {
+		return err
+	}
+	program, err := onlyProgram(Package{Source: input.Source, Version: input.Version, Path: dir})
+	if err != nil {
+		return fmt.Errorf("%s: %w", input.Path, err)
+	}
+	if !program.Platform.RunsOnAgents() {
+		c.foreign = append(c.foreign, program)
+		return os.RemoveAll(dir)
+	}
+	if input.Platform != "" && input.Platform != program.Platform {
+		c.note("%s is really built for %s", input.Path, program.Platform)
+	}
+	if err := makeStartable(program); err != nil {
+		return err
+	}
+	ready := staged{Package: program, from: input}
+	ready.Layout, ready.Path = Unpacked, filepath.Dir(program.Path)
+	if ready.hash, err = ready.Hash(); err != nil {
+		return err
+	}
+	twin := slices.IndexFunc(c.staged, func(s staged) bool { return s.Folder() == ready.Folder() })
+	if twin < 0 {
+		c.staged = append(c.staged, ready)
+	} else if c.staged[twin].hash != ready.hash {
+		return fmt.Errorf("%s and %s are different builds of %s: give `dayfly providers add` the one you want",
+			c.staged[twin].from.Path, input.Path, ready)
+	}
+	return nil
+}
+
+func (c *change) hasZipped(platform Platform) bool {
+	return slices.ContainsFunc(c.staged, func(s staged) bool { return s.Platform == platform && s.from.Layout == Packed })
+}
+
+// onlyProgram finds the provider among a package's files.
+func onlyProgram(in Package) (Package, error) {
+	names, err := Files(in.Path)
+	if err != nil {
+		return Package{}, err
+	}
+	programs, err := findPrograms(in, names)
+	if err != nil {
+		return Package{}, err
+	}
+	switch programs = preferNamed(programs); len(programs) {
+	case 0:
+		return Package{}, errNoProgram
+	case 1:
+		return programs[0], nil
+	default:
+		return Package{}, fmt.Errorf("it holds %d programs: give `dayfly providers add` the provider alone, or the unpacked folder", len(programs))
+	}
+}
+
+// makeStartable sets the program's run bit and name. A name that Terraform accepts stays, because
+// names are part of the checksum in lock files.
+func makeStartable(program Package) error {
+	dir := filepath.Dir(program.Path)
+	if err := errors.Join(os.Chmod(dir, 0o755), os.Chmod(program.Path, 0o755)); err != nil {
+		return err
+	}
+	name := filepath.Base(program.Path)
+	if !namesProgram(name, program.Source) {
+		name = ProgramName(program.Source, program.Version)
+		if err := os.Rename(program.Path, filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	// Terraform starts the first file with a fitting name, even if that is a manifest or a signature.
+	for _, entry := range entries {
+		if entry.Name() < name && !entry.IsDir() && namesProgram(entry.Name(), program.Source) {
+			if err := os.Remove(filepath.Join(dir, entry.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
