@@ -1,0 +1,6 @@
+//go:build !linux
+
+package supervise
+
+// harden does nothing here. The real agent runs only on Linux, so elsewhere the runner serves the demo.
+func harden() error { return nil }
