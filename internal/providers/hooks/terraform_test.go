@@ -1,0 +1,145 @@
+//go:build check
+
+package hooks_test
+
+import (
+	"archive/zip"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/providers/hooks"
+)
+
+const (
+	inHouse = "vmc.example/edu/nsxt"
+	public  = "registry.terraform.io/acme/widget"
+)
+
+// outside stands for all that lies beyond the task: a registry and a network mirror, each with version
+// 9.0.0 of the public provider, and a proxy that refuses every other host.
+type outside struct {
+	mirrorURL string
+	mu        sync.Mutex
+	asked     []string
+}
+
+func (o *outside) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.asked = append(o.asked, r.RequestURI)
+	switch r.URL.Path {
+	case "/registry/acme/widget/versions":
+		fmt.Fprintf(w, `{"versions":[{"version":"9.0.0","protocols":["6.0"],"platforms":[{"os":"linux","arch":%q}]}]}`, runtime.GOARCH)
+	case "/mirror/" + public + "/index.json":
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"versions":{"9.0.0":{}}}`)
+	case "/mirror/" + public + "/9.0.0.json":
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"archives":{"linux_%s":{"url":"build.zip"}}}`, runtime.GOARCH)
+	case "/mirror/" + public + "/build.zip":
+		archive := zip.NewWriter(w)
+		_, _ = archive.Create("terraform-provider-widget") // Terraform reports a broken archive.
+		archive.Close()
+	default:
+		http.NotFound(w, r)
+	}
+}
+
+func (o *outside) requests() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return strings.Join(o.asked, "\n")
+}
+
+func (j *job) surround() *outside {
+	o := &outside{}
+	server, proxy := httptest.NewTLSServer(o), httptest.NewServer(o)
+	j.Cleanup(server.Close)
+	j.Cleanup(proxy.Close)
+	o.mirrorURL = server.URL + "/mirror/"
+	ca := filepath.Join(j.data, "ca.pem")
+	j.write(ca, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	j.env = append(j.env, "SSL_CERT_FILE="+ca, "HTTPS_PROXY="+proxy.URL, "HTTP_PROXY="+proxy.URL)
+	j.write(filepath.Join(j.home, ".terraformrc"),
+		fmt.Sprintf("%s\nhost \"registry.terraform.io\" {\n  services = { \"providers.v1\" = \"%s/registry/\" }\n}", credentials, server.URL))
+	return o
+}
+
+func TestCheckWhereTerraformLooksForProviders(t *testing.T) {
+	bakePublic := func(j *job) { j.bake(public, "1.0.0") }
+	bakeInHouse := func(j *job) { j.bake(inHouse, "1.0.0") }
+	bakePrivate := func(j *job) { j.bake("tfe.invalid/org/baked", "1.0.0") }
+	patch := func(j *job) {
+		bakePublic(j)
+		j.write(filepath.Join(j.image, "providers", public, hooks.OnlySourceFile), "")
+	}
+	ship := func(folder, address string) func(*job) {
+		return func(j *job) {
+			j.bake("other.example/a/b", "1.0.0")
+			j.file(filepath.Join(j.home, folder), address, "1.0.0")
+		}
+	}
+	for name, c := range map[string]struct {
+		given             func(*job)
+		source, directory string
+		network, airGap   bool
+		installs          string // empty if init must fail
+		asks, neverAsks   string // with neither, nothing may be asked
+	}{
+		"in-house":                         {given: bakeInHouse, source: inHouse, installs: "1.0.0"},
+		"misspelt on an in-house host":     {given: bakeInHouse, source: inHouse + "x"},
+		"in-house beside a network mirror": {given: bakeInHouse, source: inHouse, network: true, installs: "1.0.0", neverAsks: "vmc.example:443"},
+		"baked from a private registry":    {given: bakePrivate, source: "tfe.invalid/org/baked", installs: "1.0.0"},
+		"another of a private registry":    {given: bakePrivate, source: "tfe.invalid/org/other", asks: "tfe.invalid:443"},
+		// The stand-in registry lists a version but cannot sign it, so these end at the download.
+		"newer than the baked public one": {given: bakePublic, source: public, asks: "/registry/acme/widget/9.0.0/download"},
+		"shipped by another workspace":    {given: ship("config/other/terraform.d/plugins", public), source: public, asks: "/registry/acme/widget/9.0.0/download"},
+
+		"patched":                         {given: patch, source: public, network: true, installs: "1.0.0"},
+		"from the network mirror":         {given: bakePublic, source: public, network: true, installs: "9.0.0", asks: "/mirror/"},
+		"air-gapped and baked":            {given: bakePublic, source: public, airGap: true, installs: "1.0.0"},
+		"air-gapped and missing":          {given: func(*job) {}, source: public, airGap: true},
+		"air-gapped with a mirror":        {given: bakePublic, source: public, airGap: true, network: true, installs: "9.0.0", neverAsks: "/registry/"},
+		"shipped with the configuration":  {given: ship("config/terraform.d/plugins", public), source: public, installs: "1.0.0"},
+		"shipped in a working directory":  {given: ship("config/prod/terraform.d/plugins", inHouse), source: inHouse, directory: "prod", installs: "1.0.0"},
+		"unpacked into the home by hooks": {given: ship(".terraform.d/plugins", inHouse), source: inHouse, installs: "1.0.0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			j := newJob(t)
+			o := j.surround()
+			c.given(j)
+			sources := fleet.ProviderSources{AirGapped: c.airGap}
+			if c.network {
+				sources.NetworkMirror = o.mirrorURL
+			}
+			directory := filepath.Join(j.config, c.directory)
+			j.write(filepath.Join(directory, "main.tf"), fmt.Sprintf("terraform {\n  required_providers {\n    p = { source = %q }\n  }\n}\n", c.source))
+			j.install(sources)
+			j.pass("terraform-pre-plan")
+
+			output, err := j.run(directory, filepath.Join(os.Getenv("DAYFLY_TOOLS"), "bin", "terraform"), "init", "-no-color")
+			switch {
+			case strings.Contains(output, "CLI configuration"), (err == nil) != (c.installs != ""):
+				t.Fatalf("init: %v\n%s\n%s", err, output, j.read(".terraformrc"))
+			case err == nil:
+				j.contains(output, " v"+c.installs+" (")
+			case c.asks == "":
+				j.contains(output, "Failed to query available provider packages")
+			}
+			asked := o.requests()
+			j.contains(asked, c.asks)
+			if c.asks+c.neverAsks == "" && asked != "" || c.neverAsks != "" && strings.Contains(asked, c.neverAsks) {
+				t.Errorf("Terraform asked for:\n%s", asked)
+			}
+		})
+	}
+}
