@@ -1,0 +1,126 @@
+locals {
+  # A release archive carries the zips. In a checkout, `make dist` writes them beside the module.
+  functions_dir = coalesce(
+    var.functions_dir,
+    fileexists("${path.module}/functions/dispatcher.zip") ? "${path.module}/functions" : "${path.module}/../dist",
+  )
+  zips = { for function in ["webhook", "dispatcher"] : function => "${local.functions_dir}/${function}.zip" }
+
+  missing_zip = "The function zips are not in ${local.functions_dir}. Run `make dist` in a checkout of the same version, and set functions_dir to its dist folder."
+
+  dispatcher_environment = merge(
+    {
+      DAYFLY_NAME                  = var.name
+      TFE_ADDRESS                  = var.tfe_address
+      TFE_ORGANIZATION             = var.organization
+      DAYFLY_MAX_AGENTS            = tostring(var.max_agents)
+      DAYFLY_MAX_VCPU              = tostring(var.max_vcpu)
+      DAYFLY_HISTORY_DAYS          = tostring(var.history_days)
+      DAYFLY_POOLS_PARAMETER       = aws_ssm_parameter.pools.name
+      DAYFLY_TOKEN_SECRET          = aws_secretsmanager_secret.token.arn
+      DAYFLY_QUEUE_URL             = aws_sqs_queue.hints.url
+      DAYFLY_TABLE                 = aws_dynamodb_table.ledger.name
+      DAYFLY_BUCKET                = aws_s3_bucket.tickets.id
+      DAYFLY_CLUSTER               = aws_ecs_cluster.this.arn
+      DAYFLY_TASK_DEFINITION_AMD64 = aws_ecs_task_definition.runner["amd64"].arn
+      DAYFLY_TASK_DEFINITION_ARM64 = aws_ecs_task_definition.runner["arm64"].arn
+      DAYFLY_SUBNETS               = join(",", var.subnets)
+      DAYFLY_SECURITY_GROUPS       = join(",", local.security_groups)
+      DAYFLY_PUBLIC_IP             = tostring(var.public_ip)
+    },
+    var.ca_parameter == null ? {} : { DAYFLY_CA_PARAMETER = var.ca_parameter },
+    local.proxy_environment,
+  )
+}
+
+resource "aws_cloudwatch_log_group" "dispatcher" {
+  name              = "/aws/lambda/${local.prefix}-dispatcher"
+  retention_in_days = var.log_days
+  tags              = local.tags
+}
+
+resource "aws_lambda_function" "dispatcher" {
+  function_name    = "${local.prefix}-dispatcher"
+  role             = aws_iam_role.dispatcher.arn
+  runtime          = "provided.al2023"
+  architectures    = ["arm64"]
+  handler          = "bootstrap"
+  memory_size      = 128
+  timeout          = 120
+  filename         = local.zips.dispatcher
+  source_code_hash = try(filebase64sha256(local.zips.dispatcher), null)
+  tags             = local.tags
+
+  environment {
+    variables = local.dispatcher_environment
+  }
+
+  dynamic "vpc_config" {
+    for_each = length(var.dispatcher_subnets) > 0 ? [1] : []
+
+    content {
+      subnet_ids         = var.dispatcher_subnets
+      security_group_ids = local.security_groups
+    }
+  }
+
+  lifecycle {
+    precondition {
+      condition     = fileexists(local.zips.dispatcher)
+      error_message = local.missing_zip
+    }
+  }
+
+  depends_on = [aws_iam_role_policy.dispatcher, aws_iam_role_policy.execution, aws_s3_bucket_policy.tickets]
+}
+
+resource "aws_lambda_event_source_mapping" "hints" {
+  function_name           = aws_lambda_function.dispatcher.arn
+  event_source_arn        = aws_sqs_queue.hints.arn
+  batch_size              = 10
+  function_response_types = ["ReportBatchItemFailures"]
+
+  # Unlike reserved concurrency, this works within a new account's limit.
+  scaling_config {
+    maximum_concurrency = 5
+  }
+}
+
+resource "aws_cloudwatch_log_group" "webhook" {
+  count = local.webhooks
+
+  name              = "/aws/lambda/${local.prefix}-webhook"
+  retention_in_days = var.log_days
+  tags              = local.tags
+}
+
+resource "aws_lambda_function" "webhook" {
+  count = local.webhooks
+
+  function_name    = "${local.prefix}-webhook"
+  role             = aws_iam_role.webhook[0].arn
+  runtime          = "provided.al2023"
+  architectures    = ["arm64"]
+  handler          = "bootstrap"
+  memory_size      = 128
+  timeout          = 10
+  filename         = local.zips.webhook
+  source_code_hash = try(filebase64sha256(local.zips.webhook), null)
+  tags             = local.tags
+
+  environment {
+    variables = {
+      DAYFLY_QUEUE_URL          = aws_sqs_queue.hints.url
+      DAYFLY_WEBHOOK_KEY_SECRET = aws_secretsmanager_secret.webhook_key.arn
+    }
+  }
+
+  lifecycle {
+    precondition {
+      condition     = fileexists(local.zips.webhook)
+      error_message = local.missing_zip
+    }
+  }
+
+  depends_on = [aws_iam_role_policy.webhook]
+}

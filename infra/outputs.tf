@@ -1,0 +1,44 @@
+output "name" {
+  description = "The deployment's name, by which the dayfly command finds it."
+  value       = var.name
+}
+
+output "webhook_url" {
+  description = "Where run tasks and notifications go. Empty if webhook is none."
+  value       = local.webhook_url
+}
+
+output "security_group" {
+  description = "The tasks' security group, to admit to what your jobs manage."
+  value       = aws_security_group.egress.id
+}
+
+output "task_role" {
+  description = "The name of the empty role that jobs have in pools without roles of their own."
+  value       = aws_iam_role.task.name
+}
+
+output "task_trust_policy" {
+  description = "The trust policy that a pool's plan_role and apply_role need."
+  value       = local.task_trust
+}
+
+output "execution_role_arn" {
+  description = "The execution role that a task definition of your own must use."
+  value       = aws_iam_role.execution.arn
+}
+
+output "dispatcher_role_arn" {
+  description = "The role that reads pools' secrets, to name in the policy of a KMS key."
+  value       = aws_iam_role.dispatcher.arn
+}
+
+output "task_log_group" {
+  description = "The log group of all tasks."
+  value       = aws_cloudwatch_log_group.tasks.name
+}
+
+output "ticket_bucket" {
+  description = "The bucket that tasks must be able to reach."
+  value       = aws_s3_bucket.tickets.id
+}

@@ -1,0 +1,65 @@
+resource "aws_sqs_queue" "hints" {
+  name                       = "${local.prefix}-hints"
+  sqs_managed_sse_enabled    = true
+  visibility_timeout_seconds = 150
+  message_retention_seconds  = 3600
+  redrive_policy             = jsonencode({ deadLetterTargetArn = aws_sqs_queue.dead_letters.arn, maxReceiveCount = 5 })
+  tags                       = local.tags
+}
+
+resource "aws_sqs_queue" "dead_letters" {
+  name                      = "${local.prefix}-dead-letters"
+  sqs_managed_sse_enabled   = true
+  message_retention_seconds = 345600
+  tags                      = local.tags
+}
+
+resource "aws_sqs_queue_policy" "hints" {
+  queue_url = aws_sqs_queue.hints.url
+
+  policy = jsonencode({
+    Version = "2012-10-17"
+    Statement = [{
+      Effect    = "Allow"
+      Principal = { Service = "events.amazonaws.com" }
+      Action    = ["sqs:SendMessage"]
+      Resource  = [aws_sqs_queue.hints.arn]
+      Condition = { ArnEquals = { "aws:SourceArn" = [aws_cloudwatch_event_rule.tick.arn, aws_cloudwatch_event_rule.tasks.arn] } }
+    }]
+  })
+}
+
+resource "aws_cloudwatch_event_rule" "tick" {
+  name                = "${local.prefix}-tick"
+  schedule_expression = "rate(1 minute)"
+  tags                = local.tags
+}
+
+resource "aws_cloudwatch_event_target" "tick" {
+  rule      = aws_cloudwatch_event_rule.tick.name
+  target_id = "hints"
+  arn       = aws_sqs_queue.hints.arn
+  input     = "{\"v\":1,\"kind\":\"tick\"}"
+}
+
+resource "aws_cloudwatch_event_rule" "tasks" {
+  name = "${local.prefix}-tasks"
+  tags = local.tags
+
+  event_pattern = jsonencode({
+    source      = ["aws.ecs"]
+    detail-type = ["ECS Task State Change"]
+    detail      = { clusterArn = [aws_ecs_cluster.this.arn], lastStatus = ["RUNNING", "STOPPED"] }
+  })
+}
+
+resource "aws_cloudwatch_event_target" "tasks" {
+  rule      = aws_cloudwatch_event_rule.tasks.name
+  target_id = "hints"
+  arn       = aws_sqs_queue.hints.arn
+
+  input_transformer {
+    input_paths    = { task = "$.detail.taskArn" }
+    input_template = "{\"v\":1,\"kind\":\"task\",\"task\":<task>}"
+  }
+}

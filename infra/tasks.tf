@@ -1,0 +1,110 @@
+locals {
+  image_pattern = "^(?P<account>\\d{12})\\.dkr\\.ecr\\.(?P<region>[a-z0-9-]+)\\.[a-z0-9.-]+/(?P<repository>[a-z0-9._/-]+)(?::[\\w.-]+|(?::[\\w.-]+)?@sha256:[0-9a-f]{64})$"
+
+  # No deployment's name has an underscore, so no two deployments share a family.
+  definitions = merge(
+    { for arch in ["amd64", "arm64"] : arch => { family = "${local.prefix}_${arch}", arch = arch, image = var.image } },
+    { for name, pool in var.pools : "pool:${name}" => {
+      family = "${local.prefix}_${replace(name, "/[^\\w-]/", "-")}_${substr(sha256(name), 0, 6)}"
+      arch   = coalesce(pool.arch, try(var.pools["*"].arch, null), "amd64")
+      image  = pool.image
+    } if pool.image != null },
+  )
+
+  repositories = distinct([
+    for image in [for definition in local.definitions : regex(local.image_pattern, definition.image)] :
+    "arn:${local.partition}:ecr:${image.region}:${image.account}:repository/${image.repository}"
+  ])
+
+  mounts = { tmp = "/tmp", agent = "/home/tfc-agent/.tfc-agent" }
+
+  security_groups = concat([aws_security_group.egress.id], var.security_groups)
+
+  # 169.254.170.2 serves a task's credentials and metadata.
+  proxy_environment = var.https_proxy == null ? {} : {
+    HTTPS_PROXY = var.https_proxy
+    NO_PROXY    = join(",", concat(["localhost", "127.0.0.1", "169.254.169.254", "169.254.170.2"], var.no_proxy))
+  }
+}
+
+resource "aws_ecs_cluster" "this" {
+  name = local.prefix
+  tags = local.tags
+}
+
+resource "aws_security_group" "egress" {
+  name_prefix = "${local.prefix}-"
+  description = "Dayfly: nothing in, everything out"
+  vpc_id      = var.vpc_id
+  tags        = local.tags
+
+  egress {
+    description = "Jobs reach whatever their Terraform code manages"
+    protocol    = "-1"
+    from_port   = 0
+    to_port     = 0
+    cidr_blocks = ["0.0.0.0/0"]
+  }
+}
+
+resource "aws_cloudwatch_log_group" "tasks" {
+  name              = "/dayfly/${var.name}/tasks"
+  retention_in_days = var.log_days
+  tags              = local.tags
+}
+
+# Size, disk, role and network are given at each launch.
+resource "aws_ecs_task_definition" "runner" {
+  for_each = local.definitions
+
+  family                   = each.value.family
+  requires_compatibilities = ["FARGATE"]
+  network_mode             = "awsvpc"
+  cpu                      = "1024"
+  memory                   = "2048"
+  execution_role_arn       = aws_iam_role.execution.arn
+  task_role_arn            = aws_iam_role.task.arn
+  tags                     = local.tags
+
+  runtime_platform {
+    operating_system_family = "LINUX"
+    cpu_architecture        = each.value.arch == "arm64" ? "ARM64" : "X86_64"
+  }
+
+  dynamic "volume" {
+    for_each = local.mounts
+
+    content {
+      name = volume.key
+    }
+  }
+
+  container_definitions = jsonencode([{
+    name                   = "runner"
+    image                  = each.value.image
+    essential              = true
+    readonlyRootFilesystem = true
+    stopTimeout            = 120
+    mountPoints            = [for volume, path in local.mounts : { sourceVolume = volume, containerPath = path }]
+
+    # Some tools read only the lower-case names.
+    environment = flatten([for name, value in local.proxy_environment : [
+      { name = name, value = value },
+      { name = lower(name), value = value },
+    ]])
+
+    logConfiguration = {
+      logDriver = "awslogs"
+      options = {
+        awslogs-group         = aws_cloudwatch_log_group.tasks.name
+        awslogs-region        = local.region
+        awslogs-stream-prefix = "runner"
+      }
+    }
+  }])
+
+  # The dispatcher launches the old revision until it learns of the new one.
+  lifecycle {
+    create_before_destroy = true
+  }
+}

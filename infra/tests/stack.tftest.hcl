@@ -1,0 +1,119 @@
+mock_provider "aws" {
+  source = "./tests/aws"
+}
+
+variables {
+  organization  = "acme"
+  image         = "111122223333.dkr.ecr.us-gov-west-1.amazonaws.com/dayfly:v1"
+  vpc_id        = "vpc-01"
+  subnets       = ["subnet-01"]
+  public_ip     = true
+  pools         = { prod = {} }
+  functions_dir = "tests/functions"
+}
+
+run "defaults" {
+  assert {
+    condition     = aws_ssm_parameter.pools.insecure_value == "{\"prod\":{}}"
+    error_message = "Unset keys must not use up the parameter."
+  }
+
+  assert {
+    condition     = !anytrue([for policy in [aws_iam_role_policy.dispatcher, aws_iam_role_policy.execution] : strcontains(policy.policy, "arn:aws:")])
+    error_message = "A policy names the wrong partition."
+  }
+
+  assert {
+    condition     = !strcontains(aws_iam_role_policy.dispatcher.policy, "ec2:")
+    error_message = "A dispatcher outside a VPC needs nothing of EC2."
+  }
+
+  assert {
+    condition     = aws_lambda_permission.through_url[0].invoked_via_function_url && aws_lambda_permission.url[0].function_url_auth_type == "NONE"
+    error_message = "The URL needs both permissions, and the public must not invoke the function any other way."
+  }
+
+  assert {
+    condition     = length(aws_cloudwatch_metric_alarm.this) == 5 && length(aws_cloudwatch_dashboard.this) == 0
+    error_message = "The idle cost counts on five alarms and no dashboard."
+  }
+
+  assert {
+    condition     = [for name, alarm in aws_cloudwatch_metric_alarm.this : name if alarm.treat_missing_data == "breaching"] == ["tfe-unread"]
+    error_message = "Only the heartbeat is sent while all is well, so only its absence is an alarm."
+  }
+}
+
+run "alarm_topic_and_dashboard" {
+  variables {
+    alarm_topic = "arn:aws-us-gov:sns:us-gov-west-1:111122223333:oncall"
+    dashboard   = true
+  }
+
+  assert {
+    condition     = alltrue([for alarm in aws_cloudwatch_metric_alarm.this : alarm.alarm_actions == toset([var.alarm_topic])])
+    error_message = "Every alarm must notify the topic."
+  }
+
+  assert {
+    condition     = jsondecode(aws_ssm_parameter.manifest.insecure_value).alarm_topic == var.alarm_topic
+    error_message = "The manifest must name the topic."
+  }
+
+  assert {
+    condition     = alltrue([for alarm in aws_cloudwatch_metric_alarm.this : strcontains(aws_cloudwatch_dashboard.this[0].dashboard_body, alarm.metric_name)])
+    error_message = "The dashboard must show what each alarm watches."
+  }
+}
+
+run "a_pool_with_its_own_image" {
+  variables {
+    pools = {
+      "*"        = { arch = "arm64" }
+      "big data" = { image = "444455556666.dkr.ecr.us-gov-east-1.amazonaws.com/team/runner:v2" }
+    }
+  }
+
+  assert {
+    condition     = jsondecode(aws_ssm_parameter.pools.insecure_value)["big data"] == { task_definition = aws_ecs_task_definition.runner["pool:big data"].arn }
+    error_message = "The pool must be given its task definition in place of the image."
+  }
+
+  assert {
+    condition     = aws_ecs_task_definition.runner["pool:big data"].runtime_platform[0].cpu_architecture == "ARM64"
+    error_message = "The pool must inherit the shared architecture."
+  }
+
+  assert {
+    condition     = strcontains(aws_iam_role_policy.dispatcher.policy, "/${aws_ecs_task_definition.runner["pool:big data"].family}:*")
+    error_message = "The dispatcher must be allowed to run the pool's task definition."
+  }
+
+  assert {
+    condition     = strcontains(aws_iam_role_policy.execution.policy, "\"arn:aws-us-gov:ecr:us-gov-east-1:444455556666:repository/team/runner\"")
+    error_message = "The execution role must be allowed to pull the pool's image."
+  }
+}
+
+run "private_webhook" {
+  variables {
+    webhook              = "private"
+    webhook_vpc_endpoint = "vpce-01"
+  }
+
+  assert {
+    condition     = output.webhook_url == "https://api-vpce-01.execute-api.us-gov-west-1.amazonaws.com/webhook/" && length(aws_lambda_function_url.webhook) == 0
+    error_message = "The endpoint must be the only way in."
+  }
+}
+
+run "sweep_only" {
+  variables {
+    webhook = "none"
+  }
+
+  assert {
+    condition     = output.webhook_url == "" && length(aws_lambda_function.webhook) == 0
+    error_message = "Nothing may listen."
+  }
+}

@@ -1,0 +1,154 @@
+variable "organization" {
+  description = "The organization to serve."
+  type        = string
+  nullable    = false
+
+  validation {
+    condition     = can(regex("^[\\w.-]+$", var.organization))
+    error_message = "Give the organization's name, as it appears in its URLs."
+  }
+}
+
+variable "image" {
+  description = "The runner image in private ECR, as `make image` prints it."
+  type        = string
+  nullable    = false
+
+  validation {
+    condition     = can(regex(local.image_pattern, var.image))
+    error_message = "Give an image in private ECR with its digest or tag, as `make image` prints it."
+  }
+}
+
+variable "name" {
+  description = "The deployment's name, unique in the account and Region."
+  type        = string
+  default     = "dayfly"
+  nullable    = false
+
+  validation {
+    condition     = can(regex("^[a-z0-9][a-z0-9-]{0,23}$", var.name))
+    error_message = "Use up to 24 lower-case letters, digits and dashes, starting with no dash."
+  }
+}
+
+variable "tfe_address" {
+  description = "The address of HCP Terraform or Terraform Enterprise."
+  type        = string
+  default     = "https://app.terraform.io"
+  nullable    = false
+
+  validation {
+    condition     = can(regex("^(?i)(https://)?[a-z0-9.-]+(:\\d+)?/?$", var.tfe_address))
+    error_message = "Give only https:// and a host, such as https://tfe.example.com."
+  }
+}
+
+variable "max_agents" {
+  description = "The most agents at one time, over all pools. 0 is no limit."
+  type        = number
+  default     = 0
+  nullable    = false
+
+  validation {
+    condition     = can(regex("^\\d{1,6}$", var.max_agents))
+    error_message = "Use a whole number, or 0 for no limit."
+  }
+}
+
+variable "max_vcpu" {
+  description = "The most vCPUs at one time, over all pools. 0 is no limit."
+  type        = number
+  default     = 0
+  nullable    = false
+
+  validation {
+    condition     = can(regex("^\\d{1,6}$", var.max_vcpu))
+    error_message = "Use a whole number, or 0 for no limit."
+  }
+}
+
+variable "history_days" {
+  description = "How long `dayfly cost` and `dayfly why` remember a task."
+  type        = number
+  default     = 90
+  nullable    = false
+
+  validation {
+    condition     = var.history_days >= 1 && var.history_days <= 3660 && floor(var.history_days) == var.history_days
+    error_message = "Use a whole number from 1 to 3660."
+  }
+}
+
+variable "log_days" {
+  description = "How long logs are kept."
+  type        = number
+  default     = 30
+  nullable    = false
+
+  validation {
+    condition     = contains([1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653], var.log_days)
+    error_message = "Use a period that CloudWatch Logs offers, such as 7, 14, 30, 90 or 365."
+  }
+}
+
+variable "alarms" {
+  description = "Whether to create the five alarms."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
+variable "alarm_topic" {
+  description = "The ARN of the SNS topic that alarms notify."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.alarm_topic == null || can(regex("^arn:[\\w-]+:sns:[\\w-]+:\\d{12}:[\\w-]+$", var.alarm_topic))
+    error_message = "Give the ARN of a standard SNS topic."
+  }
+}
+
+variable "alarm_wait_seconds" {
+  description = "How long a job may wait for an agent before the alarm fires."
+  type        = number
+  default     = 600
+  nullable    = false
+
+  validation {
+    condition     = var.alarm_wait_seconds >= 60
+    error_message = "Use 60 or more: a task can take that long to boot."
+  }
+}
+
+variable "dashboard" {
+  description = "Whether to create a CloudWatch dashboard."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "permissions_boundary" {
+  description = "The ARN of a policy that bounds every role the module creates."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.permissions_boundary == null || can(regex("^arn:[\\w-]+:iam::\\w+:policy/\\S+$", var.permissions_boundary))
+    error_message = "Give the ARN of an IAM policy."
+  }
+}
+
+variable "tags" {
+  description = "Tags for every resource that takes them."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+}
+
+variable "functions_dir" {
+  description = "The folder that holds webhook.zip and dispatcher.zip. Needed only when the module comes from a git URL."
+  type        = string
+  default     = null
+}
