@@ -53,8 +53,8 @@ func FromEnvironment() Variables {
 }
 
 // FromMap reads the variables of another process, such as those in a manifest.
-func FromMap(environment map[string]string) Variables {
-	var v Variables
+func FromMap[T Variables | Resources](environment map[string]string) T {
+	var v T
 	for field, value := range reflect.ValueOf(&v).Elem().Fields() {
 		value.SetString(environment[field.Tag.Get("envconfig")])
 	}
@@ -71,14 +71,14 @@ var (
 func (v Variables) Settings(target Target) (settings fleet.Settings, warnings []string, err error) {
 	var f findings
 	settings = fleet.Settings{
-		Name:         cmp.Or(clean(v.Name), "dayfly"),
-		Organization: clean(v.Organization),
+		Name:         v.DeploymentName(),
+		Organization: v.OrganizationName(),
 		MaxAgents:    f.number("DAYFLY_MAX_AGENTS", v.MaxAgents, 0, 0, 1_000_000),
 		MaxVCPU:      f.number("DAYFLY_MAX_VCPU", v.MaxVCPU, 0, 0, 1_000_000),
 		KeepHistory:  time.Duration(f.number("DAYFLY_HISTORY_DAYS", v.HistoryDays, 90, 1, 3660)) * 24 * time.Hour,
 	}
 	if !namePattern.MatchString(settings.Name) {
-		f.mistake("DAYFLY_NAME: use up to 24 lower-case letters, digits and dashes, starting with no dash, got %.40q", settings.Name)
+		f.mistake("DAYFLY_NAME: use up to 24 letters, digits and dashes, starting with no dash, got %.40q", settings.Name)
 	}
 	if settings.Address, err = v.ServerAddress(); err != nil {
 		f.mistakes = append(f.mistakes, err)
@@ -92,6 +92,12 @@ func (v Variables) Settings(target Target) (settings fleet.Settings, warnings []
 	}
 	return settings, f.warnings, nil
 }
+
+// DeploymentName is the name, or its default, in lower case.
+func (v Variables) DeploymentName() string { return cmp.Or(strings.ToLower(clean(v.Name)), "dayfly") }
+
+// OrganizationName is the organization's name, unchecked.
+func (v Variables) OrganizationName() string { return clean(v.Organization) }
 
 // ServerAddress gives the server's scheme and host, whatever is wrong with the other variables.
 func (v Variables) ServerAddress() (string, error) {

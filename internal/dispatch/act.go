@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dayfly/dayfly/internal/decide"
 	"github.com/dayfly/dayfly/internal/fleet"
@@ -105,6 +106,7 @@ func (s *shift) goTicket(ctx context.Context, launch fleet.Launch) (ticket fleet
 		if ticket.Token, err = s.Secrets.Secret(ctx, pool.AgentTokenSecret); err != nil {
 			return ticket, "", fmt.Errorf("pool %q: agent token: %w", pool.Name, err)
 		}
+		ticket.Token = fleet.Secret(strings.TrimSpace(string(ticket.Token)))
 		return ticket, "", nil
 	}
 	if err := s.paceTFE(ctx); err != nil {

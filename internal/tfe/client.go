@@ -2,6 +2,7 @@
 package tfe
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,6 +36,13 @@ func New(address, organization string, token fleet.Secret, transport http.RoundT
 		HTTPClient: &http.Client{Timeout: callTimeout, Transport: guard{transport}},
 	})
 	return &Client{api: api, organization: organization}, err
+}
+
+// NewTransport keeps enough connections open for a look's concurrent calls. A nil config trusts the system's roots.
+func NewTransport(config *tls.Config) *http.Transport {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig, transport.MaxIdleConnsPerHost = config, 20
+	return transport
 }
 
 // guard keeps from go-tfe what it handles badly. Given a 429 it would retry for minutes, or end the

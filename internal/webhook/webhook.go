@@ -12,12 +12,16 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dayfly/dayfly/internal/fleet"
 )
 
 // MaxBody is the size limit of a request's body, in bytes.
 const MaxBody = 1 << 20
+
+// KeyLife is how long the webhook function goes on with the keys it has read.
+const KeyLife = 15 * time.Second
 
 // The headers that carry a signature.
 const (

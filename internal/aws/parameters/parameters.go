@@ -1,0 +1,29 @@
+// Package parameters reads SSM parameters.
+package parameters
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+// Store is the account's parameters.
+type Store struct{ Client *ssm.Client }
+
+// Get gives a parameter's value, or fleet.ErrNotFound.
+func (s Store) Get(ctx context.Context, name string) (string, error) {
+	output, err := s.Client.GetParameter(ctx, &ssm.GetParameterInput{Name: &name})
+	if _, missing := errors.AsType[*types.ParameterNotFound](err); missing {
+		err = fleet.ErrNotFound
+	}
+	if err != nil {
+		return "", fmt.Errorf("parameter %s: %w", name, err)
+	}
+	return aws.ToString(output.Parameter.Value), nil
+}

@@ -1,0 +1,119 @@
+// Package tasks runs a deployment's tasks on Fargate.
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+// API is the part of ECS that Dayfly uses.
+type API interface {
+	RunTask(context.Context, *ecs.RunTaskInput, ...func(*ecs.Options)) (*ecs.RunTaskOutput, error)
+	DescribeTasks(context.Context, *ecs.DescribeTasksInput, ...func(*ecs.Options)) (*ecs.DescribeTasksOutput, error)
+	ListTasks(context.Context, *ecs.ListTasksInput, ...func(*ecs.Options)) (*ecs.ListTasksOutput, error)
+	StopTask(context.Context, *ecs.StopTaskInput, ...func(*ecs.Options)) (*ecs.StopTaskOutput, error)
+}
+
+// Fargate is one deployment's tasks in one cluster.
+type Fargate struct {
+	ECS        API
+	Cluster    string
+	Deployment string
+	Bucket     string // of the environment files
+}
+
+// Start calls RunTask once. The dispatcher replays it, as it must know whether an earlier attempt may have worked.
+func (f Fargate) Start(ctx context.Context, request fleet.TaskRequest) (string, error) {
+	output, err := f.ECS.RunTask(ctx, f.input(request), func(options *ecs.Options) { options.RetryMaxAttempts = 1 })
+	if conflict, ok := errors.AsType[*types.ConflictException](err); ok && len(conflict.ResourceIds) > 0 {
+		return conflict.ResourceIds[0], nil
+	}
+	switch {
+	case err != nil:
+		return "", refusalOfException(err)
+	case len(output.Tasks) > 0:
+		return aws.ToString(output.Tasks[0].TaskArn), nil
+	case len(output.Failures) > 0:
+		return "", refusalOfFailure(output.Failures[0])
+	default:
+		return "", errors.New("RunTask gave neither a task nor a failure")
+	}
+}
+
+func (f Fargate) input(request fleet.TaskRequest) *ecs.RunTaskInput {
+	pool := request.Pool
+	definition, _ := arn.Parse(pool.TaskDefinition) // a bare family has no partition
+	file := fmt.Sprintf("arn:%s:s3:::%s/%s", cmp.Or(definition.Partition, "aws"), f.Bucket, fleet.EnvironmentKey(request.Launch))
+	overrides := &types.TaskOverride{
+		Cpu: new(strconv.Itoa(pool.CPU)), Memory: new(strconv.Itoa(pool.Memory)),
+		ContainerOverrides: []types.ContainerOverride{{
+			Name:             new(fleet.RunnerContainer),
+			EnvironmentFiles: []types.EnvironmentFile{{Type: types.EnvironmentFileTypeS3, Value: &file}},
+		}},
+	}
+	if request.Role != "" {
+		overrides.TaskRoleArn = &request.Role
+	}
+	if pool.Disk > 0 {
+		overrides.EphemeralStorage = &types.EphemeralStorage{SizeInGiB: int32(pool.Disk)}
+	}
+	network := &types.AwsVpcConfiguration{Subnets: request.Subnets, SecurityGroups: pool.SecurityGroups, AssignPublicIp: types.AssignPublicIpDisabled}
+	if pool.PublicIP {
+		network.AssignPublicIp = types.AssignPublicIpEnabled
+	}
+	return &ecs.RunTaskInput{
+		Cluster: &f.Cluster, TaskDefinition: &pool.TaskDefinition, LaunchType: types.LaunchTypeFargate,
+		ClientToken: new(string(request.Launch)), StartedBy: &f.Deployment, Group: new(fleet.TaskGroup(request.Launch, pool.Name)),
+		NetworkConfiguration: &types.NetworkConfiguration{AwsvpcConfiguration: network},
+		Overrides:            overrides,
+		PropagateTags:        types.PropagateTagsTaskDefinition,
+		Tags:                 []types.Tag{{Key: new("dayfly:deployment"), Value: &f.Deployment}, {Key: new("dayfly:pool"), Value: new(tagValue(pool.Name))}},
+	}
+}
+
+// Describe leaves out the tasks that ECS reports missing. Any other failure is an error, not an absence.
+func (f Fargate) Describe(ctx context.Context, ids []string) ([]fleet.Task, error) {
+	output, err := f.ECS.DescribeTasks(ctx, &ecs.DescribeTasksInput{Cluster: &f.Cluster, Tasks: ids})
+	if err != nil {
+		return nil, err
+	}
+	for _, failure := range output.Failures {
+		if reason := aws.ToString(failure.Reason); reason != "MISSING" {
+			return nil, fmt.Errorf("ECS cannot describe %s: %s", aws.ToString(failure.Arn), reason)
+		}
+	}
+	tasks := make([]fleet.Task, len(output.Tasks))
+	for i := range output.Tasks {
+		tasks[i] = toTask(&output.Tasks[i])
+	}
+	return tasks, nil
+}
+
+// List gives a page of the deployment's tasks.
+func (f Fargate) List(ctx context.Context, cursor string) (ids []string, next string, err error) {
+	input := &ecs.ListTasksInput{Cluster: &f.Cluster, StartedBy: &f.Deployment}
+	if cursor != "" {
+		input.NextToken = &cursor
+	}
+	output, err := f.ECS.ListTasks(ctx, input)
+	if err != nil {
+		return nil, "", err
+	}
+	return output.TaskArns, aws.ToString(output.NextToken), nil
+}
+
+// Stop kills the task within two minutes.
+func (f Fargate) Stop(ctx context.Context, id string, reason fleet.Reason) error {
+	_, err := f.ECS.StopTask(ctx, &ecs.StopTaskInput{Cluster: &f.Cluster, Task: &id, Reason: new("dayfly: " + string(reason))})
+	return err
+}

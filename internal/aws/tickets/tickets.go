@@ -1,0 +1,127 @@
+// Package tickets keeps tickets in S3, each with an environment file that holds its presigned URL.
+package tickets
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+// Bucket is one deployment's tickets.
+type Bucket struct {
+	client *s3.Client
+	name   string
+}
+
+// New makes no call.
+func New(config aws.Config, bucket string) Bucket {
+	return Bucket{name: bucket, client: s3.NewFromConfig(config, func(options *s3.Options) {
+		// The runner fetches its URL with no headers, so none may be signed.
+		options.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+	})}
+}
+
+// Create writes a waiting ticket, unless there is one, and a fresh environment file.
+func (b Bucket) Create(ctx context.Context, launch fleet.LaunchID) error {
+	key := fleet.TicketKey(launch)
+	if err := b.write(ctx, &s3.PutObjectInput{Key: &key, IfNoneMatch: new("*")}, fleet.Ticket{Order: fleet.OrderWait}); err != nil && !hasCode(err, "PreconditionFailed") {
+		return err
+	}
+	signed, err := s3.NewPresignClient(b.client).PresignGetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: &key}, s3.WithPresignExpires(fleet.TicketURLLifetime))
+	if err != nil {
+		return err
+	}
+	_, err = b.client.PutObject(ctx, &s3.PutObjectInput{
+		Bucket: &b.name, Key: new(fleet.EnvironmentKey(launch)), Body: strings.NewReader(fleet.TicketURLVariable + "=" + signed.URL + "\n"),
+	})
+	return err
+}
+
+// Settle replaces a waiting ticket, and returns the order that stands.
+func (b Bucket) Settle(ctx context.Context, launch fleet.LaunchID, ticket fleet.Ticket) (fleet.Order, error) {
+	order, etag, err := b.read(ctx, launch)
+	if err != nil || order != fleet.OrderWait {
+		return order, err
+	}
+	failure := b.write(ctx, &s3.PutObjectInput{Key: new(fleet.TicketKey(launch)), IfMatch: etag}, ticket)
+	if failure == nil {
+		return ticket.Order, nil
+	}
+	// After a conflict or a lost answer, the ticket is the truth.
+	if order, _, err = b.read(ctx, launch); err == nil && order == fleet.OrderWait {
+		return "", failure
+	}
+	return order, err
+}
+
+func (b Bucket) write(ctx context.Context, input *s3.PutObjectInput, ticket fleet.Ticket) error {
+	body, err := ticket.Encode()
+	if err != nil {
+		return err
+	}
+	input.Bucket, input.Body, input.CacheControl = &b.name, bytes.NewReader(body), new("no-store")
+	_, err = b.client.PutObject(ctx, input)
+	return err
+}
+
+func (b Bucket) read(ctx context.Context, launch fleet.LaunchID) (order fleet.Order, etag *string, err error) {
+	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: new(fleet.TicketKey(launch))})
+	if hasCode(err, "NoSuchKey") {
+		return "", nil, fleet.ErrNotFound
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	defer object.Body.Close()
+	body, err := io.ReadAll(object.Body)
+	if err != nil {
+		return "", nil, err
+	}
+	ticket, err := fleet.ParseTicket(body)
+	return ticket.Order, object.ETag, err
+}
+
+// Delete removes the ticket and its environment file.
+func (b Bucket) Delete(ctx context.Context, launch fleet.LaunchID) error {
+	for _, key := range []string{fleet.TicketKey(launch), fleet.EnvironmentKey(launch)} {
+		if _, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// List names the launches that have either object.
+func (b Bucket) List(ctx context.Context) ([]fleet.LaunchID, error) {
+	var launches []fleet.LaunchID
+	for pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range page.Contents {
+			key := aws.ToString(object.Key)
+			if id, ok := fleet.ParseLaunchID(strings.TrimSuffix(path.Base(key), path.Ext(key))); ok && (key == fleet.TicketKey(id) || key == fleet.EnvironmentKey(id)) {
+				launches = append(launches, id)
+			}
+		}
+	}
+	slices.Sort(launches)
+	return slices.Compact(launches), nil
+}
+
+func hasCode(err error, code string) bool {
+	failure, ok := errors.AsType[smithy.APIError](err)
+	return ok && failure.ErrorCode() == code
+}

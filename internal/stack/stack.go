@@ -1,0 +1,103 @@
+// Package stack wires a deployment on AWS, for its dispatcher function and for commands alike.
+package stack
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+
+	"github.com/dayfly/dayfly/internal/aws/ledger"
+	"github.com/dayfly/dayfly/internal/aws/parameters"
+	"github.com/dayfly/dayfly/internal/aws/queue"
+	"github.com/dayfly/dayfly/internal/aws/secrets"
+	"github.com/dayfly/dayfly/internal/config"
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/tfe"
+)
+
+// A changed secret or certificate takes effect within secretLife. Reading one costs money; parameters are free.
+const secretLife, settingsLife = 5 * time.Minute, time.Minute
+
+// Stack is one deployment's AWS resources. Making one makes no call.
+type Stack struct {
+	AWS       aws.Config
+	Variables config.Variables
+	Resources config.Resources
+
+	Table      ledger.Table
+	Queue      queue.Queue
+	Secrets    secrets.Manager
+	Parameters parameters.Store
+	// Transport reaches TFE, trusting the deployment's private CA if it has one.
+	Transport http.RoundTripper
+}
+
+// New wires the stack that a dispatcher's variables describe.
+func New(session aws.Config, variables config.Variables, resources config.Resources) *Stack {
+	s := &Stack{
+		AWS: session, Variables: variables, Resources: resources,
+		Table:      ledger.Table{Client: dynamodb.NewFromConfig(session), Name: resources.Table},
+		Queue:      queue.Queue{Client: sqs.NewFromConfig(session), URL: resources.QueueURL},
+		Secrets:    secrets.Manager{Client: secretsmanager.NewFromConfig(session)},
+		Parameters: parameters.Store{Client: ssm.NewFromConfig(session)},
+		Transport:  tfe.NewTransport(nil),
+	}
+	if resources.CAParameter != "" {
+		s.Transport = lazyTransport(fleet.Cached(fleet.SystemClock{}, secretLife, s.privateTransport))
+	}
+	return s
+}
+
+// Settings reads the pools and validates everything.
+func (s *Stack) Settings(ctx context.Context) (settings fleet.Settings, warnings []string, err error) {
+	variables := s.Variables
+	if variables.Pools, err = s.Parameters.Get(ctx, s.Resources.PoolsParameter); err != nil {
+		return fleet.Settings{}, nil, err
+	}
+	return variables.Settings(config.AWS)
+}
+
+// TFE makes a client with the stored API token, or gives fleet.ErrNotConnected.
+func (s *Stack) TFE(ctx context.Context) (*tfe.Client, error) {
+	address, err := s.Variables.ServerAddress()
+	if err != nil {
+		return nil, err
+	}
+	token, err := s.Secrets.Credentials(ctx, s.Resources.TokenSecret)
+	if err != nil {
+		return nil, err
+	}
+	return tfe.New(address, s.Variables.OrganizationName(), token[0], s.Transport)
+}
+
+func (s *Stack) privateTransport(ctx context.Context) (*http.Transport, error) {
+	certificates, err := s.Parameters.Get(ctx, s.Resources.CAParameter)
+	roots, systemErr := x509.SystemCertPool()
+	if err = errors.Join(err, systemErr); err != nil {
+		return nil, err
+	}
+	if !roots.AppendCertsFromPEM([]byte(certificates)) {
+		return nil, fmt.Errorf("parameter %s holds no PEM certificate", s.Resources.CAParameter)
+	}
+	return tfe.NewTransport(&tls.Config{RootCAs: roots}), nil
+}
+
+type lazyTransport func(context.Context) (*http.Transport, error)
+
+func (load lazyTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	transport, err := load(request.Context())
+	if err != nil {
+		return nil, err
+	}
+	return transport.RoundTrip(request)
+}
