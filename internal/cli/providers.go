@@ -23,7 +23,7 @@ func newProviders() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newProvidersAdd(), newProvidersImport(), newProvidersList())
+	cmd.AddCommand(newProvidersAdd(), newProvidersImport(), newProvidersList(), newProvidersCheck())
 	return cmd
 }
 

@@ -132,10 +132,10 @@ func findPrograms(in Package, names []string) ([]Package, error) {
 
 // preferNamed drops the other files when some are named after the provider.
 func preferNamed(files []Package) []Package {
-	other := func(p Package) bool {
-		return !strings.HasPrefix(strings.ToLower(filepath.Base(p.Path)), programPrefix+p.Source.Type)
-	}
-	if named := slices.DeleteFunc(slices.Clone(files), other); len(named) > 0 {
+	named := Where(files, func(p Package) bool {
+		return strings.HasPrefix(strings.ToLower(filepath.Base(p.Path)), programPrefix+p.Source.Type)
+	})
+	if len(named) > 0 {
 		return named
 	}
 	return files

@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// The limits of one archive, unpacked. The largest public providers are about half the size.
+// The limits of one archive, unpacked. A build of the AWS provider with symbols is 1.2 GiB.
 const (
 	MaxArchiveBytes = 2 << 30
 	MaxArchiveFiles = 1000

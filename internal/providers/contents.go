@@ -2,6 +2,7 @@ package providers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -72,6 +73,9 @@ func (p Package) Program() (string, error) {
 	return "", fmt.Errorf("no file is named %s%s", programPrefix, p.Source.Type)
 }
 
+// ErrNoRunBit is the one fault that `terraform init` lets pass.
+var ErrNoRunBit = errors.New("lacks the run bit (chmod +x)")
+
 // Verify says why Terraform, having found the package, could not start it.
 func (p Package) Verify(ctx context.Context) error {
 	if p.Layout == Packed {
@@ -99,7 +103,7 @@ func (p Package) Verify(ctx context.Context) error {
 	}
 	info, err := os.Stat(program)
 	if err == nil && info.Mode()&0o100 == 0 {
-		return fmt.Errorf("%s lacks the run bit (chmod +x)", name)
+		return fmt.Errorf("%s %w", name, ErrNoRunBit)
 	}
 	return err
 }

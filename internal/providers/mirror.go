@@ -57,7 +57,7 @@ func Scan(dir string) (Tree, error) {
 	if info, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
 		return tree, fmt.Errorf("there is no folder %s: check the path; `dayfly providers add` creates a mirror", dir)
 	}
-	err := tree.scan(dir, nil, "")
+	err := tree.scan(dir, nil)
 	slices.SortStableFunc(tree.Packages, comparePackages)
 	return tree, err
 }
@@ -72,10 +72,27 @@ func comparePackages(a, b Package) int {
 	return cmp.Or(cmp.Compare(a.Source.String(), b.Source.String()), order, cmp.Compare(a.Platform, b.Platform))
 }
 
+// Versions lists the versions among packages, oldest first.
+func Versions(packages []Package) versions.List {
+	var list versions.List
+	for _, p := range packages {
+		if !slices.Contains(list, p.Version) {
+			list = append(list, p.Version)
+		}
+	}
+	list.Sort()
+	return list
+}
+
+// Where keeps the packages that pass a test.
+func Where(packages []Package, keep func(Package) bool) []Package {
+	return slices.DeleteFunc(slices.Clone(packages), func(p Package) bool { return !keep(p) })
+}
+
 // maxDepth ends the search for strays, and any loop of links.
 const maxDepth = 7
 
-func (t *Tree) scan(dir string, above []string, unseen string) error {
+func (t *Tree) scan(dir string, above []string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
@@ -93,14 +110,10 @@ func (t *Tree) scan(dir string, above []string, unseen string) error {
 		found, ok := identify(parts, info.IsDir())
 		switch {
 		case ok:
-			found.Path, found.Unseen = place, cmp.Or(found.Unseen, unseen)
+			found.Path = place
 			t.Packages = append(t.Packages, found)
 		case info.IsDir() && len(parts) < maxDepth:
-			below := unseen
-			if !entry.IsDir() {
-				below = "Terraform does not follow the link " + place
-			}
-			if err := t.scan(place, parts, below); err != nil {
+			if err := t.scan(place, parts); err != nil {
 				return err
 			}
 		case strings.HasPrefix(entry.Name(), programPrefix):

@@ -93,6 +93,9 @@ func ParseConstraint(text string) (versions.Set, error) {
 	return versions.MeetingConstraints(spec), nil
 }
 
+// FlatLayout reports whether a Terraform version, bundle or not, is from before provider addresses.
+func FlatLayout(terraform versions.Version) bool { return terraform.Major == 0 && terraform.Minor < 13 }
+
 // Clean drops what editors and shells leave around a value.
 func Clean(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")) }
 

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/providers"
+	"github.com/dayfly/dayfly/internal/providers/check"
+)
+
+func newProvidersCheck() *cobra.Command {
+	var options check.Options
+	var arch, terraform string
+	cmd := &cobra.Command{
+		Use:   "check CONFIG_DIR --arch ARCH --mirror DIR",
+		Short: "Say which providers a run would fail to load, and how to fix that",
+		Long: `Compares a configuration, its local modules and its lock file with the mirror and with the
+configuration's own terraform.d/plugins. It uses no network, and exits with 1 if it finds an error.`,
+		Example: `  dayfly providers check . --arch arm64 --mirror ../mirror
+  dayfly providers check envs/prod --root . --arch amd64 --mirror mirror --air-gapped`,
+		Args: providerArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			options.Dir = args[0]
+			if options.Platform, err = providers.ParseArch(arch); err != nil {
+				return err
+			}
+			if terraform != "" {
+				if options.Terraform, err = providers.ParseVersion(terraform); err != nil {
+					return fmt.Errorf("--terraform: %w", err)
+				}
+			}
+			for i, host := range options.Registries {
+				options.Registries[i] = strings.TrimRight(strings.TrimPrefix(strings.ToLower(providers.Clean(host)), "https://"), "/")
+			}
+			report, err := check.Run(cmd.Context(), options)
+			if err != nil {
+				return err
+			}
+			printProviderReport(cmd.OutOrStdout(), report)
+			if report.Count(check.Failure) > 0 {
+				return exitCode(1)
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&arch, "arch", "", "the pool's `CPU`: amd64 or arm64")
+	flags.StringVar(&options.Mirror, "mirror", "", "the `folder` of the image's mirror, if it has one")
+	flags.StringVar(&terraform, "terraform", "", "the workspace's Terraform `version` (default: judged from the configuration)")
+	flags.StringVar(&options.Root, "root", "", "the `folder` that is uploaded, if the workspace has a working directory")
+	flags.BoolVar(&options.AirGapped, "air-gapped", false, "the pool asks no registry")
+	flags.BoolVar(&options.NetworkMirror, "network-mirror", false, "the pool has a network mirror")
+	flags.StringSliceVar(&options.Registries, "registry", nil, "the `host` of a private registry that runs can use")
+	cobra.CheckErr(cmd.MarkFlagRequired("arch"))
+	return cmd
+}
+
+func printProviderReport(out io.Writer, report check.Report) {
+	for _, finding := range report {
+		fmt.Fprintf(out, "%-12s %s: %s\n", finding.Level, fleet.Plain(finding.About), fleet.Plain(finding.Text))
+		if finding.Fix != "" {
+			fmt.Fprintf(out, "%-12s fix: %s\n", "", fleet.Plain(finding.Fix))
+		}
+	}
+	fmt.Fprintf(out, "\nErrors: %d. Warnings: %d. Not checked: %d.\n",
+		report.Count(check.Failure), report.Count(check.Warning), report.Count(check.Unchecked))
+}

@@ -1,0 +1,162 @@
+// Package check predicts whether an agent will find the providers of a configuration. It uses no network.
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/apparentlymart/go-versions/versions"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/dayfly/dayfly/internal/providers"
+)
+
+// Options describe a run.
+type Options struct {
+	Dir           string // the root module
+	Root          string // the folder that is uploaded, if that is above Dir
+	Mirror        string // the image's mirror, if it has one
+	Platform      providers.Platform
+	Terraform     versions.Version // unspecified: judged from the configuration
+	AirGapped     bool
+	NetworkMirror bool
+	Registries    []string // private registries that the run can use
+}
+
+type checker struct {
+	Options
+	*configuration
+	mirrored []providers.Package
+	shipped  []providers.Package // in the configuration's own folder
+	locks    map[tfaddr.Provider]lock
+}
+
+// Run checks a configuration. An error means that it could not, not that the run would fail.
+func Run(ctx context.Context, options Options) (Report, error) {
+	var report Report
+	config, err := readConfiguration(options.Dir, &report)
+	if err != nil {
+		return nil, fmt.Errorf("%w: give the folder in which Terraform runs", err)
+	}
+	c := &checker{Options: options, configuration: config}
+	if c.Mirror != "" {
+		if c.mirrored, err = c.scan(c.Mirror); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.readUpload(upload{cmp.Or(c.Root, c.Dir)}); err != nil {
+		return nil, err
+	}
+	judge := c.judge
+	if c.isFlat() {
+		judge = c.judgeFlat
+	}
+	for _, n := range c.needs {
+		judge(ctx, *n)
+	}
+	report.add(Unchecked, "state and tests", "", "providers that only the workspace's state or test files name")
+	slices.SortStableFunc(report, func(a, b Finding) int { return cmp.Compare(a.Level, b.Level) })
+	return report, nil
+}
+
+func (c *checker) plugins() string { return filepath.Join(c.Dir, "terraform.d", "plugins") }
+
+func (c *checker) scan(dir string) ([]providers.Package, error) {
+	tree, err := providers.Scan(dir)
+	for _, stray := range tree.Strays {
+		c.report.add(Warning, stray, "dayfly providers add SOURCE VERSION "+stray+" --mirror "+dir,
+			"Terraform will not find it, as it is not under HOST/NAMESPACE/TYPE/VERSION/OS_ARCH/")
+	}
+	return providers.Where(tree.Packages, func(p providers.Package) bool {
+		if p.Unseen != "" {
+			c.report.add(Warning, p.Path, "remove the v", "%s", p.Unseen)
+		}
+		return p.Unseen == ""
+	}), err
+}
+
+// readUpload finds what reaches the agent with the configuration.
+func (c *checker) readUpload(sent upload) error {
+	if _, err := sent.relative(c.Dir); err != nil {
+		return err
+	}
+	states, err := sent.states()
+	if err != nil {
+		return err
+	}
+	for _, state := range states {
+		c.report.add(Warning, state, "add *.tfstate* to "+filepath.Join(sent.root, ignoreFile),
+			"this local state, with any secrets in it, would be uploaded with the configuration")
+	}
+	lockPath := filepath.Join(c.Dir, lockFile)
+	if exists(lockPath) {
+		kept, err := sent.keeps([]string{lockPath})
+		if err != nil {
+			return err
+		}
+		if len(kept) > 0 {
+			c.locks = readLocks(lockPath, c.report)
+		}
+	}
+	return c.readShipped(sent)
+}
+
+func (c *checker) readShipped(sent upload) error {
+	if !exists(c.plugins()) {
+		return nil
+	}
+	found, err := c.scan(c.plugins())
+	if err != nil {
+		return err
+	}
+	for _, p := range found {
+		file := p.Path
+		if program, err := p.Program(); err == nil {
+			file = program
+		}
+		kept, err := sent.keeps([]string{file})
+		if err != nil {
+			return err
+		}
+		if len(kept) > 0 {
+			c.shipped = append(c.shipped, p)
+		} else if p.Platform == c.Platform {
+			c.report.add(Warning, file, "end "+filepath.Join(sent.root, ignoreFile)+" with the line !**/terraform.d/**",
+				"%s keeps this provider out of the upload", ignoreFile)
+		}
+	}
+	return nil
+}
+
+// isFlat reports whether the run's Terraform is 0.12 or older.
+func (c *checker) isFlat() bool {
+	if c.Terraform != versions.Unspecified {
+		if required, refused := c.refusal(c.Terraform); refused {
+			c.report.add(Failure, required.at, "change it, or the workspace's Terraform version",
+				"required_version %q rules out Terraform %s", required.value, c.Terraform)
+		}
+		return providers.FlatLayout(c.Terraform)
+	}
+	if !c.allowsAny(0, 11, 12) {
+		return false
+	}
+	if !c.allowsAny(0, 13, 15) && !c.allowsAny(1, 0, 40) {
+		return true
+	}
+	onlyFlat := len(c.shipped) > 0 && !slices.ContainsFunc(c.shipped, func(p providers.Package) bool { return p.Layout != providers.Flat })
+	if onlyFlat && !c.namesSources && c.locks == nil {
+		c.report.add(Warning, c.plugins(), "give the workspace's version with --terraform",
+			"only Terraform 0.12 and older read this flat layout, so the check assumes 0.12")
+		return true
+	}
+	return false
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

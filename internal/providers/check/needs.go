@@ -1,0 +1,153 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/apparentlymart/go-versions/versions"
+	"github.com/hashicorp/go-version"
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/dayfly/dayfly/internal/providers"
+)
+
+// need is everything that a configuration asks of one provider.
+type need struct {
+	source      tfaddr.Provider
+	at          string
+	impliedAt   string // where it is used with no source, so that Terraform assumes hashicorp/
+	constraints []setting
+}
+
+// allowed gives the versions that meet every constraint. A prerelease must be asked for exactly.
+func (n need) allowed() versions.Set {
+	var all []string
+	for _, constraint := range n.constraints {
+		all = append(all, constraint.value)
+	}
+	set, _ := providers.ParseConstraint(strings.Join(all, ",")) // each was parsed when it was read
+	return set
+}
+
+func (n need) wanted() string {
+	var all []string
+	for _, constraint := range n.constraints {
+		all = append(all, fmt.Sprintf("%q (%s)", constraint.value, constraint.at))
+	}
+	return cmp.Or(strings.Join(all, " and "), "any release, as a prerelease must be named exactly")
+}
+
+// configuration is a root module with its local children.
+type configuration struct {
+	needs            []*need
+	requiredVersions []setting
+	namesSources     bool
+	visited          map[string]bool
+	report           *Report
+}
+
+func readConfiguration(dir string, report *Report) (*configuration, error) {
+	c := &configuration{visited: map[string]bool{}, report: report}
+	err := c.visit(dir)
+	slices.SortFunc(c.needs, func(a, b *need) int { return cmp.Compare(a.source.String(), b.source.String()) })
+	return c, err
+}
+
+func (c *configuration) visit(dir string) error {
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return fmt.Errorf("there is no folder %s", dir)
+	}
+	if c.visited[resolved] {
+		return nil
+	}
+	c.visited[resolved] = true
+	files, err := configFiles(dir)
+	if err != nil {
+		return err
+	}
+	if len(files) == 0 && len(c.visited) == 1 {
+		return fmt.Errorf("%s has no .tf or .tf.json files", dir)
+	}
+	m := readModule(files, c.report)
+	c.collect(m)
+	for _, name := range slices.Sorted(maps.Keys(m.calls)) {
+		call := m.calls[name]
+		source := strings.ReplaceAll(call.value, `\`, "/")
+		if !strings.HasPrefix(source, "./") && !strings.HasPrefix(source, "../") {
+			c.report.add(Unchecked, call.at, "", "the providers of the module %q, whose source is not a local path", name)
+		} else if err := c.visit(filepath.Join(dir, source)); err != nil {
+			c.report.add(Failure, call.at, "correct its source", "the module %q: %s", name, err)
+		}
+	}
+	return nil
+}
+
+func (c *configuration) collect(m *module) {
+	c.requiredVersions = append(c.requiredVersions, m.requiredVersions...)
+	for _, name := range slices.Sorted(maps.Keys(m.entries)) {
+		entry := m.entries[name]
+		c.require(setting{name, entry.at}, entry.source, entry.version)
+	}
+	for _, block := range slices.Sorted(maps.Keys(m.uses)) {
+		use := m.uses[block]
+		c.require(use, m.entries[use.value].source, m.blockVersions[block])
+	}
+}
+
+func (c *configuration) require(name, source, constraint setting) {
+	address, err := providers.ParseExactSource(cmp.Or(source.value, name.value))
+	if err != nil {
+		c.report.add(Failure, cmp.Or(source.at, name.at), "", "%s", err)
+		return
+	}
+	if address.IsBuiltIn() || source.value == "" && name.value == "terraform" {
+		return
+	}
+	index := slices.IndexFunc(c.needs, func(n *need) bool { return n.source == address })
+	if index < 0 {
+		index, c.needs = len(c.needs), append(c.needs, &need{source: address, at: name.at})
+	}
+	n := c.needs[index]
+	if source.value == "" {
+		n.impliedAt = cmp.Or(n.impliedAt, name.at)
+	} else {
+		c.namesSources = true
+	}
+	if strings.TrimSpace(constraint.value) == "" {
+		return
+	}
+	if _, err := providers.ParseConstraint(constraint.value); err != nil {
+		c.report.add(Failure, constraint.at, `write one like "3.2.0" or "~> 3.2"`, "%s", err)
+		return
+	}
+	n.constraints = append(n.constraints, constraint)
+}
+
+// refusal gives the first required_version that rules out a Terraform version, whose suffix does not count.
+func (c *configuration) refusal(terraform versions.Version) (setting, bool) {
+	core := version.Must(version.NewVersion(fmt.Sprintf("%d.%d.%d", terraform.Major, terraform.Minor, terraform.Patch)))
+	for _, required := range c.requiredVersions {
+		if constraint, err := version.NewConstraint(required.value); err == nil && !constraint.Check(core) {
+			return required, true
+		}
+	}
+	return setting{}, false
+}
+
+// allowsAny reports whether required_version allows some release of the minor versions from first to last.
+func (c *configuration) allowsAny(major, first, last uint64) bool {
+	const patches = 40 // the longest series ended at 0.12.31
+	for minor := first; minor <= last; minor++ {
+		for patch := range uint64(patches) {
+			if _, refused := c.refusal(versions.Version{Major: major, Minor: minor, Patch: patch}); !refused {
+				return true
+			}
+		}
+	}
+	return false
+}

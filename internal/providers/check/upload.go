@@ -1,0 +1,87 @@
+package check
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-slug"
+)
+
+const ignoreFile = ".terraformignore"
+
+// upload is the folder that Terraform sends to the server.
+type upload struct{ root string }
+
+// relative gives a path's place in the upload.
+func (u upload) relative(path string) (string, error) {
+	root, rootErr := filepath.Abs(u.root)
+	full, pathErr := filepath.Abs(path)
+	name, err := filepath.Rel(root, full)
+	if errors.Join(rootErr, pathErr, err) != nil || !filepath.IsLocal(name) {
+		return "", fmt.Errorf("%s is not inside %s: give --root the folder that is uploaded", path, u.root)
+	}
+	return name, nil
+}
+
+// keeps picks the files that .terraformignore lets through. It has Terraform's own packer pack empty
+// stand-ins, as the rules are not exported and the real files may be large.
+func (u upload) keeps(paths []string) ([]string, error) {
+	rules, err := os.ReadFile(filepath.Join(u.root, ignoreFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return paths, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "dayfly-upload-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	if err := os.WriteFile(filepath.Join(dir, ignoreFile), rules, 0o600); err != nil {
+		return nil, err
+	}
+	names := map[string]string{}
+	for _, path := range paths {
+		name, err := u.relative(path)
+		if err != nil {
+			return nil, err
+		}
+		names[path] = filepath.ToSlash(name)
+		standIn := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(standIn), 0o700), os.WriteFile(standIn, nil, 0o600)); err != nil {
+			return nil, err
+		}
+	}
+	packed, err := slug.Pack(dir, io.Discard, false)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !slices.Contains(packed.Files, names[path]) }), nil
+}
+
+// states lists the local state files that would be sent.
+func (u upload) states() ([]string, error) {
+	var found []string
+	err := fs.WalkDir(os.DirFS(u.root), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("reading %s: %w", u.root, err)
+		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == ".terraform"):
+			return fs.SkipDir
+		case !entry.IsDir() && (strings.HasSuffix(entry.Name(), ".tfstate") || strings.Contains(entry.Name(), ".tfstate.")):
+			found = append(found, filepath.Join(u.root, path))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return u.keeps(found)
+}
