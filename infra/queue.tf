@@ -3,7 +3,6 @@ resource "aws_sqs_queue" "hints" {
   sqs_managed_sse_enabled    = true
   visibility_timeout_seconds = 150
   message_retention_seconds  = 3600
-  redrive_policy             = jsonencode({ deadLetterTargetArn = aws_sqs_queue.dead_letters.arn, maxReceiveCount = 5 })
   tags                       = local.tags
 }
 
@@ -12,6 +11,12 @@ resource "aws_sqs_queue" "dead_letters" {
   sqs_managed_sse_enabled   = true
   message_retention_seconds = 345600
   tags                      = local.tags
+}
+
+# Kept apart so that the queues, each of which takes minutes to delete, do not wait for each other.
+resource "aws_sqs_queue_redrive_policy" "hints" {
+  queue_url      = aws_sqs_queue.hints.url
+  redrive_policy = jsonencode({ deadLetterTargetArn = aws_sqs_queue.dead_letters.arn, maxReceiveCount = 5 })
 }
 
 resource "aws_sqs_queue_policy" "hints" {

@@ -1,0 +1,146 @@
+# Deployments that share one account and between them take every branch of the module and the template.
+
+provider "aws" {
+  s3_use_path_style = true
+}
+
+variable "monitoring" {
+  description = "moto does not speak the provider's CloudWatch protocol, so alarms and dashboards are only planned."
+  default     = false
+}
+
+resource "aws_vpc" "this" {
+  cidr_block = "10.0.0.0/16"
+}
+
+resource "aws_subnet" "this" {
+  count      = 2
+  vpc_id     = aws_vpc.this.id
+  cidr_block = "10.0.${count.index}.0/24"
+}
+
+resource "aws_security_group" "more" {
+  vpc_id = aws_vpc.this.id
+}
+
+resource "aws_iam_policy" "boundary" {
+  policy = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "*", Resource = "*" }] })
+}
+
+locals {
+  required = {
+    organization = "acme"
+    image        = "123456789012.dkr.ecr.us-east-1.amazonaws.com/team/runner@sha256:${sha256("")}"
+    vpc_id       = aws_vpc.this.id
+    subnets      = aws_subnet.this[*].id
+    public_ip    = true
+    pools        = { prod = {} }
+    alarms       = var.monitoring
+  }
+
+  stacks = {
+    dayfly = local.required
+
+    by-address = merge(local.required, {
+      name                 = "by-address"
+      image                = "444455556666.dkr.ecr.cn-north-1.amazonaws.com.cn/runner:v1"
+      webhook_source_cidrs = ["192.0.2.0/24", "198.51.100.7/32"]
+    })
+
+    sweep-only = merge(local.required, {
+      name               = "sweep-only"
+      webhook            = "none"
+      https_proxy        = "http://127.0.0.1:1"
+      dispatcher_subnets = [aws_subnet.this[0].id]
+    })
+
+    private-with-a-long-name = merge(local.required, {
+      name                 = "private-with-a-long-name"
+      tfe_address          = "https://127.0.0.1:1"
+      public_ip            = false
+      security_groups      = [aws_security_group.more.id]
+      dispatcher_subnets   = aws_subnet.this[*].id
+      webhook              = "private"
+      webhook_vpc_endpoint = "vpce-0123456789abcdef0"
+      ca_parameter         = "/pki/ca"
+      https_proxy          = "http://127.0.0.1:1"
+      no_proxy             = ["tfe.example.com", ".internal"]
+      max_agents           = 50
+      max_vcpu             = 64
+      history_days         = 400
+      log_days             = 7
+      alarm_topic          = "arn:aws:sns:us-east-1:123456789012:oncall"
+      alarm_wait_seconds   = 300
+      dashboard            = var.monitoring
+      permissions_boundary = aws_iam_policy.boundary.arn
+
+      pools = merge(
+        { for n in range(10, 29) : "production-${n}" => {
+          plan_role  = "arn:aws:iam::123456789012:role/dayfly-production-${n}-plan"
+          apply_role = "arn:aws:iam::123456789012:role/dayfly-production-${n}-apply"
+        } },
+        {
+          "*" = { arch = "arm64", max = 10 }
+          own = {
+            plan_role          = "arn:aws:iam::123456789012:role/dayfly-own-plan"
+            apply_role         = "arn:aws:iam::123456789012:role/dayfly-own-apply"
+            task_definition    = "arn:aws:ecs:us-east-1:123456789012:task-definition/own:7"
+            secrets            = { VAULT_TOKEN = "ci/vault" }
+            agent_token_secret = "arn:aws:secretsmanager:us-east-1:123456789012:secret:agent-AbCdEf"
+          }
+        },
+      )
+    })
+  }
+
+  # What a user of the template repeats from the pools.
+  sam_only = {
+    private-with-a-long-name = {
+      pool_roles            = flatten([for name, pool in local.stacks.private-with-a-long-name.pools : [pool.plan_role, pool.apply_role] if name != "*"])
+      pool_task_definitions = ["arn:aws:ecs:us-east-1:123456789012:task-definition/own:7"]
+      pool_secrets = [
+        "arn:aws:secretsmanager:us-east-1:123456789012:secret:ci/vault-??????",
+        "arn:aws:secretsmanager:us-east-1:123456789012:secret:agent-AbCdEf",
+      ]
+    }
+  }
+}
+
+module "stack" {
+  source   = "./dayfly"
+  for_each = local.stacks
+
+  organization         = each.value.organization
+  image                = each.value.image
+  vpc_id               = each.value.vpc_id
+  subnets              = each.value.subnets
+  public_ip            = each.value.public_ip
+  pools                = each.value.pools
+  alarms               = each.value.alarms
+  name                 = lookup(each.value, "name", null)
+  tfe_address          = lookup(each.value, "tfe_address", null)
+  security_groups      = lookup(each.value, "security_groups", null)
+  dispatcher_subnets   = lookup(each.value, "dispatcher_subnets", null)
+  webhook              = lookup(each.value, "webhook", null)
+  webhook_source_cidrs = lookup(each.value, "webhook_source_cidrs", null)
+  webhook_vpc_endpoint = lookup(each.value, "webhook_vpc_endpoint", null)
+  ca_parameter         = lookup(each.value, "ca_parameter", null)
+  https_proxy          = lookup(each.value, "https_proxy", null)
+  no_proxy             = lookup(each.value, "no_proxy", null)
+  max_agents           = lookup(each.value, "max_agents", null)
+  max_vcpu             = lookup(each.value, "max_vcpu", null)
+  history_days         = lookup(each.value, "history_days", null)
+  log_days             = lookup(each.value, "log_days", null)
+  alarm_topic          = lookup(each.value, "alarm_topic", null)
+  alarm_wait_seconds   = lookup(each.value, "alarm_wait_seconds", null)
+  dashboard            = lookup(each.value, "dashboard", null)
+  permissions_boundary = lookup(each.value, "permissions_boundary", null)
+}
+
+# The same inputs, as the template's parameters.
+output "parameters" {
+  value = { for name, inputs in local.stacks : name => {
+    for key, value in merge(inputs, lookup(local.sam_only, name, {})) :
+    replace(title(replace(key, "_", " ")), " ", "") => key == "pools" ? jsonencode(value) : join(",", flatten([value]))
+  } }
+}
