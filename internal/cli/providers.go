@@ -94,9 +94,13 @@ func newProvidersList() *cobra.Command {
 				return nil
 			}
 			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "PROVIDER\tVERSION\tPLATFORM\tCHECKSUM")
+			fmt.Fprintln(table, "PROVIDER\tVERSION\tPLATFORM\tONLY SOURCE\tCHECKSUM")
 			for _, found := range tree.Packages {
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", found.Source.ForDisplay(), found.Version, found.Platform,
+				only := "-"
+				if providers.IsOnlySource(dir, found.Source) {
+					only = "yes"
+				}
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", found.Source.ForDisplay(), found.Version, found.Platform, only,
 					fleet.Plain(checksumOrFault(cmd.Context(), found)))
 			}
 			return table.Flush()
@@ -137,6 +141,7 @@ func providerArgs(n int) cobra.PositionalArgs {
 func mirrorChangeFlags(cmd *cobra.Command, mirror *providers.Mirror) {
 	cmd.Flags().StringVar(&mirror.Dir, "mirror", "", "the mirror's `folder`, created if need be")
 	cmd.Flags().BoolVar(&mirror.Replace, "replace", false, "replace a different build of the same version")
+	cmd.Flags().BoolVar(&mirror.OnlySource, "only-source", false, "for a patched build: never take this provider from a registry")
 	cobra.CheckErr(cmd.MarkFlagRequired("mirror"))
 }
 

@@ -16,8 +16,9 @@ import (
 
 // Mirror is a folder in the unpacked layout. It changes wholly or not at all.
 type Mirror struct {
-	Dir     string
-	Replace bool // whether a different build may take the place of one already there
+	Dir        string
+	Replace    bool // whether a different build may take the place of one already there
+	OnlySource bool // whether runs are to get the filed providers from nowhere else
 }
 
 // Add files the Linux builds at path: a program, a release zip, or a folder holding either.
@@ -54,6 +55,7 @@ func (m Mirror) Import(ctx context.Context, dir string) (Outcome, error) {
 			"such as ~/.terraform.d/plugins, or use `dayfly providers add` for one provider", dir)
 	}
 	return m.change(ctx, func(c *change) error {
+		c.imported = dir
 		for _, stray := range tree.Strays {
 			c.note("skipped %s: its path gives no address and version; use `dayfly providers add`", stray)
 		}

@@ -37,10 +37,11 @@ type Outcome struct {
 type change struct {
 	Mirror
 	Outcome
-	work    string
-	staged  []staged
-	foreign []Package // builds that no agent can run
-	undo    []func() error
+	work     string
+	imported string // another mirror, whose only-source marks come along
+	staged   []staged
+	foreign  []Package // builds that no agent can run
+	undo     []func() error
 }
 
 func (c *change) note(format string, args ...any) {
@@ -86,6 +87,11 @@ func (c *change) run(ctx context.Context, prepare func(*change) error) (err erro
 	for _, ready := range c.staged {
 		if err := c.file(ctx, ready, present.Packages); err != nil {
 			return err
+		}
+		if c.OnlySource || IsOnlySource(c.imported, ready.Source) {
+			if err := c.markOnlySource(ctx, ready.Source); err != nil {
+				return err
+			}
 		}
 	}
 	return ctx.Err()

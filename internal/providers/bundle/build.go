@@ -37,17 +37,27 @@ type Bundle struct {
 }
 
 // Build writes one bundle for each release, and its checksum file. The same input gives the same bytes.
-func Build(ctx context.Context, request Request) ([]Bundle, error) {
+// The notes say what the mirror holds that was left out unasked.
+func Build(ctx context.Context, request Request) (bundles []Bundle, notes []string, err error) {
+	mirror, err := providers.Scan(request.Mirror)
+	if err != nil {
+		return nil, nil, err
+	}
+	usable := providers.Where(mirror.Packages, func(p providers.Package) bool { return p.Platform.RunsOnAgents() })
+	if request.Spec == nil && len(usable) == 0 {
+		return nil, nil, fmt.Errorf("the mirror %s has no Linux builds: fill it with `dayfly providers add` or `import`", request.Mirror)
+	}
+	if request.Spec == nil {
+		notes = leftOut(mirror, usable)
+	}
+	bundles, err = build(ctx, request, usable)
+	return bundles, notes, err
+}
+
+func build(ctx context.Context, request Request, mirror []providers.Package) ([]Bundle, error) {
 	terraform, err := request.terraform()
 	if err != nil {
 		return nil, err
-	}
-	mirror, err := providers.Scan(request.Mirror)
-	if err != nil {
-		return nil, err
-	}
-	if request.Spec == nil && len(mirror.Packages) == 0 {
-		return nil, fmt.Errorf("the mirror %s is empty: fill it with `dayfly providers add`", request.Mirror)
 	}
 	work, err := os.MkdirTemp("", "dayfly-bundle-")
 	if err != nil {
@@ -66,7 +76,7 @@ func Build(ctx context.Context, request Request) ([]Bundle, error) {
 			return nil, fmt.Errorf("%s is a second release for %s: give one for each CPU", release, b.Platform)
 		}
 		flat := providers.FlatLayout(terraform)
-		if b.Providers, err = choose(mirror.Packages, request.Spec, b.Platform, flat); err != nil {
+		if b.Providers, err = choose(mirror, request.Spec, b.Platform, flat); err != nil {
 			return nil, err
 		}
 		for _, p := range b.Providers {
@@ -92,6 +102,9 @@ func (r Request) terraform() (versions.Version, error) {
 	}
 	var claims []claim
 	for _, release := range r.Releases {
+		if filepath.Ext(release) == ".hcl" { // as terraform-bundle took it
+			return versions.Unspecified, fmt.Errorf("give %s with --config, and Terraform's release zip as the argument", release)
+		}
 		if match := releaseName.FindStringSubmatch(filepath.Base(release)); match != nil {
 			if version, err := providers.ParseVersion(match[1]); err == nil {
 				claims = append(claims, claim{release, version})
@@ -121,6 +134,9 @@ func core(v versions.Version) versions.Version {
 }
 
 func unpackRelease(ctx context.Context, release, dir string) (providers.Platform, error) {
+	if info, err := os.Stat(release); err != nil || !info.Mode().IsRegular() {
+		return "", fmt.Errorf("there is no file %s: give Terraform's release zip, such as terraform_1.9.8_linux_amd64.zip", release)
+	}
 	if err := providers.Unzip(ctx, release, dir); err != nil {
 		return "", err
 	}

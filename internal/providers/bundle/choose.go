@@ -11,7 +11,6 @@ import (
 // choose picks the builds for one bundle: those that spec names, or with no spec the whole mirror.
 // Every CPU gets the same versions, because the bundles share one name.
 func choose(mirror []providers.Package, spec *Spec, platform providers.Platform, flat bool) ([]providers.Package, error) {
-	mirror = providers.Where(mirror, func(p providers.Package) bool { return p.Platform.RunsOnAgents() })
 	picked := mirror
 	var mistakes []error
 	if spec != nil {
@@ -48,6 +47,20 @@ func choose(mirror []providers.Package, spec *Spec, platform providers.Platform,
 		}
 	}
 	return builds, errors.Join(mistakes...)
+}
+
+func leftOut(mirror providers.Tree, usable []providers.Package) []string {
+	paths := slices.Clone(mirror.Strays)
+	for _, p := range mirror.Packages {
+		if !slices.ContainsFunc(usable, func(other providers.Package) bool { return other.Source == p.Source && other.Version == p.Version }) {
+			paths = append(paths, p.Path)
+		}
+	}
+	var notes []string
+	for _, path := range paths {
+		notes = append(notes, "left out "+path+": file a Linux build of it with `dayfly providers add`")
+	}
+	return notes
 }
 
 func (w Want) pick(mirror []providers.Package) (providers.Package, error) {

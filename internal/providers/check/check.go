@@ -93,7 +93,8 @@ func (c *checker) readUpload(sent upload) error {
 			"this local state, with any secrets in it, would be uploaded with the configuration")
 	}
 	lockPath := filepath.Join(c.Dir, lockFile)
-	if exists(lockPath) {
+	readsLocks := c.Terraform == versions.Unspecified || c.Terraform.Major > 0 || c.Terraform.Minor >= 14
+	if readsLocks && exists(lockPath) {
 		kept, err := sent.keeps([]string{lockPath})
 		if err != nil {
 			return err
@@ -148,7 +149,8 @@ func (c *checker) isFlat() bool {
 		return true
 	}
 	onlyFlat := len(c.shipped) > 0 && !slices.ContainsFunc(c.shipped, func(p providers.Package) bool { return p.Layout != providers.Flat })
-	if onlyFlat && !c.namesSources && c.locks == nil {
+	namesSources := slices.ContainsFunc(c.needs, func(n *need) bool { return n.named })
+	if onlyFlat && !namesSources && c.locks == nil {
 		c.report.add(Warning, c.plugins(), "give the workspace's version with --terraform",
 			"only Terraform 0.12 and older read this flat layout, so the check assumes 0.12")
 		return true

@@ -13,7 +13,6 @@ import (
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/dayfly/dayfly/internal/providers"
-	"github.com/dayfly/dayfly/internal/providers/hooks"
 )
 
 // knownRegistries need no --registry.
@@ -70,7 +69,7 @@ func (c *checker) judge(ctx context.Context, n need) {
 func (c *checker) remote(source tfaddr.Provider, isShipped bool) string {
 	host := source.Hostname.ForDisplay()
 	switch {
-	case isShipped, c.Mirror != "" && exists(filepath.Join(c.Mirror, host, source.Namespace, source.Type, hooks.OnlySourceFile)):
+	case isShipped, providers.IsOnlySource(c.Mirror, source):
 		return ""
 	case c.NetworkMirror:
 		return "the network mirror"
@@ -93,7 +92,7 @@ func (c *checker) judgeAbsent(n need, remote string) {
 	namesakes := providers.Where(local, func(p providers.Package) bool { return p.Source.Type == n.source.Type })
 	addressed := providers.Where(namesakes, func(p providers.Package) bool { return p.Layout != providers.Flat })
 	switch {
-	case len(addressed) > 0 && n.impliedAt != "":
+	case len(addressed) > 0 && n.impliedAt != "" && !n.named:
 		c.report.add(Failure, n.impliedAt,
 			fmt.Sprintf("in this module's required_providers, write %s = { source = %q }", n.source.Type, addressed[0].Source.ForDisplay()),
 			"this module gives %s no source, so Terraform looks for %s and not for %s", n.source.Type, name, addressed[0].Source.ForDisplay())

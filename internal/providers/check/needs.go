@@ -20,6 +20,7 @@ type need struct {
 	source      tfaddr.Provider
 	at          string
 	impliedAt   string // where it is used with no source, so that Terraform assumes hashicorp/
+	named       bool   // some module gives this very source
 	constraints []setting
 }
 
@@ -45,7 +46,6 @@ func (n need) wanted() string {
 type configuration struct {
 	needs            []*need
 	requiredVersions []setting
-	namesSources     bool
 	visited          map[string]bool
 	report           *Report
 }
@@ -116,7 +116,7 @@ func (c *configuration) require(name, source, constraint setting) {
 	if source.value == "" {
 		n.impliedAt = cmp.Or(n.impliedAt, name.at)
 	} else {
-		c.namesSources = true
+		n.named = true
 	}
 	if strings.TrimSpace(constraint.value) == "" {
 		return

@@ -1,0 +1,35 @@
+package providers
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	tfaddr "github.com/hashicorp/terraform-registry-address"
+
+	"github.com/dayfly/dayfly/internal/providers/hooks"
+)
+
+func onlySourceMark(mirror string, source tfaddr.Provider) string {
+	return filepath.Join(mirror, source.Hostname.ForDisplay(), source.Namespace, source.Type, hooks.OnlySourceFile)
+}
+
+// IsOnlySource reports whether runs must take a provider from this mirror and never from a registry.
+func IsOnlySource(mirror string, source tfaddr.Provider) bool {
+	_, err := os.Stat(onlySourceMark(mirror, source))
+	return mirror != "" && err == nil
+}
+
+func (c *change) markOnlySource(ctx context.Context, source tfaddr.Provider) error {
+	if IsOnlySource(c.Dir, source) {
+		return nil
+	}
+	mark := onlySourceMark(c.Dir, source)
+	if err := writeFile(ctx, mark, strings.NewReader(""), 0); err != nil {
+		return err
+	}
+	c.undo = append(c.undo, func() error { return os.Remove(mark) })
+	c.note("runs will find only the mirror's versions of %s; delete %s to undo that", source.ForDisplay(), mark)
+	return nil
+}
