@@ -50,12 +50,12 @@ func call[T any](s *Server, token string, kind Call, do func() (T, error)) (resu
 	s.mu.Lock()
 	defer s.unlock()
 	switch now := s.clock.Now(); {
-	case token != s.options.Token:
+	case token != s.options.Token && (token == "" || token != s.options.SetupToken):
 		return result, refuse(http.StatusUnauthorized, "unauthorized")
 	case !s.general.allow(now) || kind == CallListRuns && !s.runsList.allow(now):
 		s.emit(Event{Kind: RateLimited, Detail: string(kind)})
 		return result, refuse(http.StatusTooManyRequests, "Too many requests")
-	case slices.Contains(s.options.Denied, kind):
+	case token == s.options.Token && slices.Contains(s.options.Denied, kind):
 		return result, notFound()
 	}
 	return do()

@@ -57,6 +57,7 @@ func (s *Server) Handler() http.Handler {
 	})
 	mux.HandleFunc("PATCH /api/v2/task-results/{id}/callback", s.patchResult)
 	s.routeAgents(mux)
+	s.routeManagement(mux, api)
 	return mux
 }
 
@@ -134,7 +135,7 @@ func (s *Server) getWorkspaces(r *http.Request) (object, error) {
 	statuses := commaList(r, "filter[current-run][status]")
 	if len(statuses) == 0 {
 		page, err := s.listWorkspaces(pagingOf(r))
-		return listDocument(page, pagingOf(r), workspaceResource), err
+		return listDocument(page, pagingOf(r), s.versionedWorkspace), err
 	}
 	page, err := s.listCurrentRuns(statuses, pagingOf(r))
 	document := listDocument(page, pagingOf(r), func(run runView) object {

@@ -17,6 +17,8 @@ type Options struct {
 	Organization string
 	Token        string // the API token
 	WebhookKey   string
+	SetupToken   string // an owner's token, which is denied nothing
+	Edition      Edition
 
 	Legacy       bool // has no organization runs list
 	GarbledReset bool // a 429's reset header is not a number
@@ -85,6 +87,7 @@ type Server struct {
 	running    int               // plans and applies on agents
 
 	general, runsList window
+	managed           managed
 }
 
 // New makes a server with no pools or workspaces.

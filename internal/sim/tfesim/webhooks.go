@@ -17,6 +17,7 @@ const (
 
 // Delivery is one signed webhook.
 type Delivery struct {
+	URL       string // empty for the webhooks of a WorkspaceSpec
 	Header    string // the signature's
 	Signature string
 	Body      []byte
@@ -82,15 +83,17 @@ func (s *Server) deliver(delivery Delivery, key string, done func(status int)) {
 }
 
 func (s *Server) notify(r *run, trigger string) {
-	if w := r.workspace; w.Notify && !r.Speculative {
+	w := r.workspace
+	for _, to := range s.subscribers(r, trigger) {
 		body := encode(notificationBody{1, r.id, w.id, w.Name, s.options.Organization, []notification{{trigger, r.status}}})
-		s.deliver(Delivery{Header: "X-TFE-Notification-Signature", Body: body, Run: r.id, What: trigger}, s.options.WebhookKey, func(int) {})
+		s.deliver(Delivery{URL: to.url, Header: "X-TFE-Notification-Signature", Body: body, Run: r.id, What: trigger}, to.key, func(int) {})
 	}
 }
 
 // runTask holds the run at a stage until its advisory task has answered or timed out.
 func (s *Server) runTask(r *run, stage string, next func()) {
-	if !r.workspace.RunTask {
+	to, attached := s.taskEndpoint(r.workspace, stage)
+	if !attached {
 		next()
 		return
 	}
@@ -119,15 +122,15 @@ func (s *Server) runTask(r *run, stage string, next func()) {
 		1, stage, result.token, r.Speculative, s.options.Organization, r.id,
 		s.options.Address + "/api/v2/task-results/" + id + "/callback", "advisory", r.workspace.id,
 	})
-	s.sendRunTask(result, Delivery{Header: "X-TFC-Task-Signature", Body: body, Run: r.id, What: stage})
+	s.sendRunTask(result, to.key, Delivery{URL: to.url, Header: "X-TFC-Task-Signature", Body: body, Run: r.id, What: stage})
 }
 
-func (s *Server) sendRunTask(result *taskResult, delivery Delivery) {
-	s.deliver(delivery, s.options.WebhookKey, func(status int) {
+func (s *Server) sendRunTask(result *taskResult, key string, delivery Delivery) {
+	s.deliver(delivery, key, func(status int) {
 		if status != http.StatusOK {
 			s.after(taskRedelivery, func() {
 				if !result.done {
-					s.sendRunTask(result, delivery)
+					s.sendRunTask(result, key, delivery)
 				}
 			})
 		}

@@ -2,6 +2,7 @@ package tfesim
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"strings"
@@ -95,7 +96,7 @@ func (s *Server) putStatus(r *http.Request) (object, error) {
 // Post gives an Options.Deliver that sends webhooks to a URL.
 func Post(url string) func(Delivery, func(int)) {
 	return func(delivery Delivery, done func(int)) {
-		go func() { done(post(url, delivery)) }()
+		go func() { done(post(cmp.Or(delivery.URL, url), delivery)) }()
 	}
 }
 

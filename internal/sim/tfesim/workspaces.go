@@ -24,7 +24,8 @@ type WorkspaceSpec struct {
 	Name        string
 	PoolID      string // empty inherits the project's or the organization's
 	ProjectID   string
-	Remote      bool // HashiCorp's own workers run its jobs
+	Terraform   string // its version or constraint; empty is "latest"
+	Remote      bool   // HashiCorp's own workers run its jobs
 	Assessments bool
 	RunTask     bool // an advisory run task at pre_plan and pre_apply
 	Notify      bool
