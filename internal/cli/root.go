@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/sim/agentsim"
+	"github.com/dayfly/dayfly/internal/sim/demo"
 )
 
 // version is set by the linker.
@@ -21,6 +24,9 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 // Main runs the command line and returns the exit code.
 func Main() int {
+	if filepath.Base(os.Args[0]) == demo.AgentName {
+		return agentsim.Main()
+	}
 	err := newRoot().Execute()
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
@@ -44,6 +50,7 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newDemo(), newServe(), newRunner(),
 		newProviders(),
 		newBundle(),
 	)

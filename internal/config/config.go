@@ -61,6 +61,15 @@ func FromMap[T Variables | Resources](environment map[string]string) T {
 	return v
 }
 
+// Map reverses FromMap.
+func (v Variables) Map() map[string]string {
+	environment := map[string]string{}
+	for field, value := range reflect.ValueOf(v).Fields() {
+		environment[field.Tag.Get("envconfig")] = value.String()
+	}
+	return environment
+}
+
 var (
 	namePattern         = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,23}$`)
 	organizationPattern = regexp.MustCompile(`^[\w.-]+$`)

@@ -27,6 +27,9 @@ func (r *Runner) supervise(stopped context.Context, ticket fleet.Ticket, peak *u
 		r.log.Error("cannot start the agent", "error", err.Error())
 		return fleet.ExitUnregistered
 	}
+	if r.Started != nil {
+		r.Started(agent.Pid)
+	}
 	lines, exited := readLines(output), make(chan bool, 1)
 	go func() { exited <- reapUntil(agent.Pid) }()
 	measured := measure(r.DataDir)

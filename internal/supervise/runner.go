@@ -23,6 +23,8 @@ type Runner struct {
 	Output    io.Writer
 	// Prepare, if set, readies DataDir before the agent starts.
 	Prepare func(imageDir, dataDir string, sources fleet.ProviderSources) error
+	// Started, if set, is told the agent's process id.
+	Started func(pid int)
 
 	log *slog.Logger
 }

@@ -1,0 +1,111 @@
+// Package local gives the dispatcher a folder for its state and child processes for its tasks.
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+// Format is the version of the folder's layout.
+const Format = 1
+
+// Folder is the absolute path of a local deployment's state. It is the ledger, the history and the secrets.
+type Folder string
+
+type description struct {
+	Format      int               `json:"v"`
+	Environment map[string]string `json:"environment"`
+}
+
+func (f Folder) path(parts ...string) string {
+	return filepath.Join(append([]string{string(f)}, parts...)...)
+}
+
+// Claim creates the folder, and keeps other servers out of it until release is called.
+func (f Folder) Claim() (release func() error, err error) {
+	for _, name := range []string{"tickets", "tasks", "logs", "history", "secrets"} {
+		if err := os.MkdirAll(f.path(name), 0o700); err != nil {
+			return nil, fmt.Errorf("cannot create the state folder; set DAYFLY_STATE_DIR to one that you can write: %w", err)
+		}
+	}
+	lock := flock.New(f.path("serve.lock"))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		err = fmt.Errorf("another `dayfly serve` uses %s: stop it, or set DAYFLY_STATE_DIR to another folder", f)
+	}
+	return lock.Unlock, err
+}
+
+// Describe stores the server's variables, which hold no secret, for commands to read.
+func (f Folder) Describe(environment map[string]string) error {
+	body, err := json.Marshal(description{Format, environment})
+	if err != nil {
+		return err
+	}
+	return writeFile(f.path("deployment.json"), body)
+}
+
+// Environment reads what Describe stored. It gives fleet.ErrNotFound if no server has used the folder.
+func (f Folder) Environment() (map[string]string, error) {
+	body, err := readFile(f.path("deployment.json"))
+	if err != nil {
+		return nil, err
+	}
+	var stored description
+	if json.Unmarshal(body, &stored) != nil || stored.Format != Format {
+		return nil, fmt.Errorf("%s is not in format %d: use the release of dayfly that wrote it", f.path("deployment.json"), Format)
+	}
+	return stored.Environment, nil
+}
+
+// Secret reads the file of that name under secrets/, without its final line break.
+func (f Folder) Secret(_ context.Context, name string) (fleet.Secret, error) {
+	if !filepath.IsLocal(name) {
+		return "", fmt.Errorf("secret %q must name a file inside %s", name, f.path("secrets"))
+	}
+	body, err := os.ReadFile(f.path("secrets", name))
+	return fleet.Secret(strings.TrimSuffix(strings.TrimSuffix(string(body), "\n"), "\r")), err
+}
+
+// locked runs change while no other goroutine or process changes the folder.
+func (f Folder) locked(change func() error) error {
+	lock := flock.New(f.path("write.lock"))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	return errors.Join(change(), lock.Unlock())
+}
+
+func writeFile(path string, body []byte) error {
+	return renameio.WriteFile(path, body, 0o600, renameio.WithTempDir(filepath.Dir(path)))
+}
+
+func readFile(path string) ([]byte, error) {
+	body, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fleet.ErrNotFound
+	}
+	return body, err
+}
+
+// launches names the launches that have an entry in a subfolder.
+func (f Folder) launches(subfolder string) (ids []fleet.LaunchID, err error) {
+	entries, err := os.ReadDir(f.path(subfolder))
+	for _, entry := range entries {
+		if id, ok := fleet.ParseLaunchID(strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name()))); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}

@@ -1,0 +1,116 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+// Load reads the state.
+func (f Folder) Load(context.Context) (fleet.State, error) {
+	state, err := readRecord[fleet.State](f.path("ledger.json"))
+	if errors.Is(err, fleet.ErrNotFound) {
+		return fleet.State{}, nil
+	}
+	return state, err
+}
+
+// Save writes the state's next version, if nobody else has.
+func (f Folder) Save(ctx context.Context, state fleet.State) error {
+	return f.locked(func() error {
+		stored, err := f.Load(ctx)
+		if err != nil {
+			return err
+		}
+		if stored.Version != state.Version {
+			return fleet.ErrConflict
+		}
+		state.Version++
+		return writeRecord(f.path("ledger.json"), state)
+	})
+}
+
+func dayFolder(day time.Time) string { return "history/" + day.UTC().Format(time.DateOnly) }
+
+// Archive files the launch under its day. Prune removes it.
+func (f Folder) Archive(_ context.Context, launch fleet.Launch, _ time.Time) error {
+	if err := os.MkdirAll(f.path(dayFolder(launch.EndedAt)), 0o700); err != nil {
+		return err
+	}
+	return writeRecord(f.path(dayFolder(launch.EndedAt), string(launch.ID)+".json"), launch)
+}
+
+// Day lists the launches that ended on a day, in UTC.
+func (f Folder) Day(_ context.Context, day time.Time) ([]fleet.Launch, error) {
+	ids, err := f.launches(dayFolder(day))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	launches := make([]fleet.Launch, len(ids))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		launches[i], err = readRecord[fleet.Launch](f.path(dayFolder(day), string(ids[i])+".json"))
+	}
+	return launches, err
+}
+
+// OfRun lists the ended launches that ran a run's jobs.
+func (f Folder) OfRun(ctx context.Context, run string) (found []fleet.Launch, err error) {
+	for _, day := range f.days() {
+		launches, err := f.Day(ctx, day)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, slices.DeleteFunc(launches, func(launch fleet.Launch) bool { return launch.Job.Run != run })...)
+	}
+	return found, nil
+}
+
+func (f Folder) days() (days []time.Time) {
+	entries, _ := os.ReadDir(f.path("history")) // no folder, no days
+	for _, entry := range entries {
+		if day, err := time.Parse(time.DateOnly, entry.Name()); err == nil {
+			days = append(days, day)
+		}
+	}
+	return days
+}
+
+// Prune removes the history, logs and task records of the days that ended before a time.
+func (f Folder) Prune(before time.Time) error {
+	var failures []error
+	for _, day := range f.days() {
+		if day.AddDate(0, 0, 1).Before(before) {
+			ids, err := f.launches(dayFolder(day))
+			for _, id := range ids {
+				failures = append(failures, os.RemoveAll(f.logPath(string(id))), os.RemoveAll(f.path("tasks", string(id))))
+			}
+			failures = append(failures, err, os.RemoveAll(f.path(dayFolder(day))))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func readRecord[T fleet.Record](path string) (record T, err error) {
+	body, err := readFile(path)
+	if err == nil {
+		record, err = fleet.ParseRecord[T](body)
+	}
+	if err != nil {
+		return record, fmt.Errorf("%s: %w", path, err)
+	}
+	return record, nil
+}
+
+func writeRecord[T fleet.Record](path string, record T) error {
+	body, err := fleet.EncodeRecord(record)
+	if err != nil {
+		return err
+	}
+	return writeFile(path, body)
+}

@@ -1,0 +1,111 @@
+package serve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/config"
+	"github.com/dayfly/dayfly/internal/dispatch"
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/local"
+	"github.com/dayfly/dayfly/internal/supervise"
+	"github.com/dayfly/dayfly/internal/tfe"
+)
+
+// RunnerCommand is the hidden subcommand that a task's process runs.
+const RunnerCommand = "runner"
+
+// Open checks everything that can be checked, and claims the state folder and the port.
+func Open(ctx context.Context, variables config.Variables, own config.Serve, log *slog.Logger) (*Server, error) {
+	s := &Server{key: own.WebhookKey, log: log, queue: local.NewQueue()}
+	settings, warnings, settingsErr := variables.Settings(config.Local)
+	agent, agentErr := findAgent(own.Agent)
+	var tokenErr error
+	if own.Token == "" {
+		tokenErr = errors.New("TFE_TOKEN: set it to an API token that can read runs and manage agent pools")
+	}
+	dir, dirErr := own.Folder(variables.DeploymentName())
+	self, selfErr := os.Executable()
+	if err := errors.Join(settingsErr, tokenErr, agentErr, dirErr, selfErr, supervise.Conceal()); err != nil {
+		return nil, err
+	}
+	if own.WebhookKey == "" {
+		warnings = append(warnings, "DAYFLY_WEBHOOK_KEY is not set: webhooks are refused, and jobs are found by polling")
+	}
+	for _, warning := range warnings {
+		log.Warn(warning)
+	}
+	s.settings, s.Folder = settings, local.Folder(dir)
+	s.tasks = &local.Tasks{
+		Folder: s.Folder, Command: []string{self, RunnerCommand}, Changed: func() { s.hint(fleet.HintTask) },
+		Environment: append(slices.DeleteFunc(os.Environ(), isSecret), "DAYFLY_AGENT="+agent),
+	}
+	var err error
+	if s.client, err = tfe.New(settings.Address, settings.Organization, own.Token, tfe.NewTransport(nil)); err != nil {
+		return nil, err
+	}
+	// Any other failure may pass, and is the dispatcher's to report.
+	if _, err := s.client.ListPools(ctx, 1); errors.Is(err, fleet.ErrUnauthorized) {
+		return nil, fmt.Errorf("TFE_TOKEN: %w; make a new one on %s", err, settings.Address)
+	}
+	if s.release, err = s.Folder.Claim(); err != nil {
+		return nil, err
+	}
+	if err = s.resume(ctx, variables); err == nil {
+		if s.listener, err = net.Listen("tcp", own.Listen); err != nil {
+			err = fmt.Errorf("DAYFLY_LISTEN: give a free HOST:PORT: %w", err)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.release())
+	}
+	s.prune()
+	s.hint(fleet.HintSweep)
+	return s, nil
+}
+
+func findAgent(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", fmt.Errorf("DAYFLY_AGENT: cannot run %q: install HashiCorp's tfc-agent on PATH, or give its path", name)
+	}
+	return filepath.Abs(path)
+}
+
+func isSecret(entry string) bool {
+	return strings.HasPrefix(entry, "TFE_TOKEN=") || strings.HasPrefix(entry, "DAYFLY_WEBHOOK_KEY=")
+}
+
+// resume takes over the folder's ledger. The claim proves that its last holder is gone.
+func (s *Server) resume(ctx context.Context, variables config.Variables) error {
+	stored, err := s.Folder.Environment()
+	if err != nil && !errors.Is(err, fleet.ErrNotFound) {
+		return err
+	}
+	was := config.FromMap[config.Variables](stored)
+	address, _ := was.ServerAddress()
+	same := address == s.settings.Address && strings.EqualFold(was.OrganizationName(), s.settings.Organization) && was.DeploymentName() == s.settings.Name
+	if !same && s.launches(ctx) > 0 && err == nil {
+		return fmt.Errorf("%s holds tasks of deployment %q for %q on %s: restore those settings, or set DAYFLY_STATE_DIR to another folder",
+			s.Folder, was.DeploymentName(), was.OrganizationName(), address)
+	}
+	_, err = dispatch.Update(ctx, s.Folder, func(state *fleet.State) {
+		if !same && stored != nil {
+			*state = fleet.State{Version: state.Version}
+		}
+		state.Lease, state.Reading.PoolsAt = fleet.Lease{}, time.Time{}
+	})
+	if err != nil {
+		return fmt.Errorf("%w; without that file, running tasks are adopted and left to finish", err)
+	}
+	return s.Folder.Describe(variables.Map())
+}

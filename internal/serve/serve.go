@@ -1,0 +1,121 @@
+// Package serve wires local mode: the webhook handler, the dispatcher and its runners on one machine.
+package serve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/dispatch"
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/local"
+	"github.com/dayfly/dayfly/internal/tfe"
+	"github.com/dayfly/dayfly/internal/webhook"
+)
+
+const (
+	// sweepInterval is short because a look costs nothing here. The allowance still bounds the calls to TFE.
+	sweepInterval = time.Second
+	drainPoll     = 100 * time.Millisecond
+)
+
+// Server is a local deployment that is ready to run.
+type Server struct {
+	Folder local.Folder
+
+	settings fleet.Settings
+	key      fleet.Secret
+	client   *tfe.Client
+	tasks    *local.Tasks
+	queue    local.Queue
+	listener net.Listener
+	release  func() error
+	log      *slog.Logger
+	draining atomic.Bool
+}
+
+// URL is where webhooks go.
+func (s *Server) URL() string { return "http://" + s.listener.Addr().String() + "/" }
+
+// Run serves until the context ends, then starts nothing more and returns once every task is over and cleaned up.
+func (s *Server) Run(stop context.Context) error {
+	ctx := context.WithoutCancel(stop)
+	web := &http.Server{ReadTimeout: time.Minute, Handler: webhook.Handler{
+		Keys:  func(context.Context) ([]fleet.Secret, error) { return []fleet.Secret{s.key}, nil },
+		Queue: s.queue.Send, Log: s.log,
+	}}
+	go func() { _ = web.Serve(s.listener) }() // it ends only by the Shutdown below
+	s.log.Info("serving", "webhook_url", s.URL(), "state", string(s.Folder))
+	defer context.AfterFunc(stop, func() { s.draining.Store(true) })()
+
+	dispatcher := s.dispatcher()
+	s.work(ctx, dispatcher, func() bool { return s.draining.Load() && s.launches(ctx) == 0 })
+	err := web.Shutdown(ctx)
+	// A look that began before the stop may have started a task, and a last webhook may wait for its answer.
+	s.work(ctx, dispatcher, func() bool { return s.launches(ctx) == 0 })
+	return errors.Join(err, s.release())
+}
+
+// launches counts an unreadable ledger as none, or the server could never stop.
+func (s *Server) launches(ctx context.Context) int {
+	state, _ := s.Folder.Load(ctx)
+	return len(state.Launches)
+}
+
+func (s *Server) work(ctx context.Context, dispatcher *dispatch.Dispatcher, done func() bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	var group sync.WaitGroup
+	defer group.Wait()
+	defer cancel()
+	group.Go(func() { s.queue.Consume(ctx, dispatcher.Handle) })
+	for sweep, prune, poll := time.Tick(sweepInterval), time.Tick(time.Hour), time.Tick(drainPoll); !done(); {
+		select {
+		case <-sweep:
+			s.hint(fleet.HintSweep)
+		case <-prune:
+			s.prune()
+		case <-poll:
+		}
+	}
+}
+
+func (s *Server) hint(kind fleet.HintKind) {
+	_ = s.queue.Send(context.Background(), fleet.Hint{Kind: kind}) // a full queue means looks enough
+}
+
+func (s *Server) prune() {
+	if err := s.Folder.Prune(time.Now().Add(-s.settings.KeepHistory)); err != nil {
+		s.log.Warn("cannot remove old history", "error", err.Error())
+	}
+}
+
+// dispatcher has no Sweeps, which only a tick would use.
+func (s *Server) dispatcher() *dispatch.Dispatcher {
+	return &dispatch.Dispatcher{
+		Connect: func(ctx context.Context) (dispatch.Connection, error) {
+			settings := s.settings
+			settings.Draining = s.draining.Load()
+			if ctx.Err() != nil {
+				return dispatch.Connection{}, fmt.Errorf("the server is stopping: %w", fleet.ErrNotConnected)
+			}
+			return dispatch.Connection{Settings: settings, TFE: s.client}, nil
+		},
+		Callbacks: lastingCallbacks{tfe.Callbacks{Address: s.settings.Address, Transport: tfe.NewTransport(nil)}},
+		Ledger:    s.Folder, History: s.Folder, Secrets: s.Folder, Inbox: &local.Inbox{},
+		Tasks: s.tasks, Tickets: local.Tickets{Folder: s.Folder},
+		Clock: fleet.SystemClock{}, NewID: fleet.NewLaunchID, Log: s.log, Measure: func(fleet.Metrics) {},
+	}
+}
+
+// lastingCallbacks answers run tasks even while the server stops, as their runs would wait ten minutes.
+type lastingCallbacks struct{ tfe.Callbacks }
+
+func (c lastingCallbacks) Pass(ctx context.Context, callback fleet.Callback) error {
+	return c.Callbacks.Pass(context.WithoutCancel(ctx), callback)
+}

@@ -1,0 +1,157 @@
+// Package demo shows local mode serving a simulated TFE.
+package demo
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/config"
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/serve"
+	"github.com/dayfly/dayfly/internal/sim/clock"
+	"github.com/dayfly/dayfly/internal/sim/tfesim"
+)
+
+// AgentName is the name under which the dayfly program must act as the stand-in agent.
+const AgentName = "dayfly-stand-in-agent"
+
+const (
+	organization, pool = "acme", "demo"
+	// patience is far more than the demo needs, so that a slow machine does not fail it.
+	patience = 90 * time.Second
+
+	introduction = `Real: the webhook handler, the dispatcher and the runner processes.
+Simulated: HCP Terraform (on loopback) and tfc-agent. Processes stand in for Fargate tasks.
+
+`
+)
+
+type demo struct {
+	*timeline
+	tfe        *tfesim.Server
+	token      string
+	server     *serve.Server
+	workspaces map[string]string // ids by name
+	runs       []string
+}
+
+// Run fails if a job goes unserved or anything is left. With keep, it goes on until the context ends.
+func Run(ctx context.Context, output io.Writer, keep bool) error {
+	dir, err := os.MkdirTemp("", "dayfly-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	fmt.Fprint(output, introduction)
+	d := &demo{timeline: newTimeline(output), token: rand.Text(), workspaces: map[string]string{}}
+	key := rand.Text()
+	d.tfe = tfesim.New(clock.Real{}, tfesim.Options{Organization: organization, Token: d.token, WebhookKey: key, AgentPoll: time.Second, OnEvent: d.event})
+	web := httptest.NewServer(d.tfe.Handler())
+	defer web.Close()
+	poolID := d.tfe.AddPool(pool)
+	for _, name := range []string{"network", "database", "website"} {
+		d.workspaces[name] = d.tfe.AddWorkspace(tfesim.WorkspaceSpec{Name: name, PoolID: poolID, RunTask: true, Notify: true})
+	}
+	if d.server, err = d.open(ctx, dir, web.URL, key); err != nil {
+		return err
+	}
+	d.tfe.Configure(func(options *tfesim.Options) {
+		options.Address, options.Deliver = web.URL, d.announcing(tfesim.Post(d.server.URL()))
+	})
+
+	serving, stop := context.WithCancel(ctx)
+	defer stop()
+	stopped := make(chan error)
+	go func() { stopped <- d.server.Run(serving) }()
+	d.queueRuns()
+	d.await(ctx, func() bool { return d.tfe.Inventory().LiveRuns == 0 })
+	if keep && ctx.Err() == nil {
+		d.await(ctx, func() bool { return d.leftovers(ctx) == leftovers{} })
+		d.totals(ctx)
+		d.linger(ctx)
+	}
+	interrupted := ctx.Err() != nil
+	stop()
+	if err := <-stopped; err != nil || interrupted {
+		return err
+	}
+	return d.totals(ctx).err()
+}
+
+func (d *demo) open(ctx context.Context, dir, address, key string) (*serve.Server, error) {
+	self, err := os.Executable()
+	agent := filepath.Join(dir, AgentName)
+	if err = errors.Join(err, os.Symlink(self, agent)); err != nil {
+		return nil, err
+	}
+	return serve.Open(ctx,
+		config.Variables{Name: "demo", Address: address, Organization: organization, Pools: `{"` + pool + `":{}}`},
+		config.Serve{Token: fleet.Secret(d.token), WebhookKey: fleet.Secret(key), Listen: "127.0.0.1:0", Agent: agent, StateDir: filepath.Join(dir, "state")},
+		slog.New(d.timeline))
+}
+
+func (d *demo) queueRuns() {
+	d.runs = []string{
+		d.queue("website", "a speculative plan", tfesim.RunSpec{Speculative: true}),
+		d.queue("network", "an auto-applied run", tfesim.RunSpec{AutoApply: true}),
+		d.queue("database", "a run that a person approves", tfesim.RunSpec{Approval: time.Second}),
+	}
+}
+
+func (d *demo) queue(workspace, what string, spec tfesim.RunSpec) string {
+	spec.WorkspaceID, spec.Fetch, spec.Checks = d.workspaces[workspace], 300*time.Millisecond, 200*time.Millisecond
+	spec.Plan, spec.Apply = max(spec.Plan, time.Second), max(spec.Apply, time.Second)
+	return d.created(workspace, what, func() string { return d.tfe.CreateRun(spec) })
+}
+
+func (d *demo) await(ctx context.Context, done func() bool) {
+	for deadline := time.Now().Add(patience); !done() && ctx.Err() == nil && time.Now().Before(deadline); {
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+// linger leaves runs in several states to ask about, and keeps new ones coming.
+func (d *demo) linger(ctx context.Context) {
+	d.mute()
+	waiting := d.queue("database", "", tfesim.RunSpec{})
+	behind := d.queue("database", "", tfesim.RunSpec{})
+	fmt.Fprintf(d.output, `
+The demo goes on until Ctrl-C, with a new run every half minute. In another terminal:
+
+  export DAYFLY_STATE_DIR=%s TFE_TOKEN=%s
+  dayfly status --watch
+  dayfly why %s    # finished
+  dayfly why %s    # waits for a person
+  dayfly why %s    # behind that one
+  dayfly logs %[3]s
+  dayfly cost --by workspace
+  dayfly pause %[6]s
+`, d.server.Folder, d.token, d.runs[1], waiting, behind, pool)
+	for tick := time.Tick(30 * time.Second); ; {
+		select {
+		case <-ctx.Done():
+			fmt.Fprintln(d.output, "\nStopping once busy agents have finished.")
+			return
+		case <-tick:
+			d.queue("network", "", tfesim.RunSpec{AutoApply: true, Plan: 8 * time.Second, Apply: 8 * time.Second})
+		}
+	}
+}
+
+// jobs are the plan of each run and the apply of all but the speculative one.
+func (d *demo) jobs() (jobs []tfesim.Job) {
+	for _, id := range d.runs {
+		facts := d.tfe.Run(id)
+		jobs = append(jobs, facts.Plan, facts.Apply)
+	}
+	return slices.Delete(jobs, 1, 2)
+}
