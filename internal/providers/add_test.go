@@ -44,13 +44,6 @@ func wantFiles(t *testing.T, dir string, want pt.Files) {
 	}
 }
 
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got the error %v, want one with %q", err, want)
-	}
-}
-
 func TestAddFilesEachKindOfInput(t *testing.T) {
 	for name, c := range map[string]struct{ input, want pt.Files }{
 		"a program under any name": {pt.Files{"in": arm}, pt.Files{home + "linux_arm64/" + program: arm}},
@@ -148,7 +141,7 @@ func TestARefusedAddLeavesTheMirrorAsItWas(t *testing.T) {
 			before := pt.Files{"mirror/" + home + "linux_arm64/" + program: arm}
 			dir := pt.Folder(t, before)
 			_, err := add(t.Context(), t, providers.Mirror{Dir: filepath.Join(dir, "mirror")}, filepath.Join(pt.Folder(t, c.input), "in"))
-			wantError(t, err, c.want)
+			pt.WantError(t, err, c.want)
 			wantFiles(t, dir, before)
 		})
 	}
@@ -159,7 +152,7 @@ func TestAnInterruptedAddCreatesNoMirror(t *testing.T) {
 	cancel()
 	dir := t.TempDir()
 	_, err := add(ctx, t, providers.Mirror{Dir: filepath.Join(dir, "a", "b")}, pt.Folder(t, pt.Files{"a": amd}))
-	wantError(t, err, "canceled")
+	pt.WantError(t, err, "canceled")
 	wantFiles(t, dir, pt.Files{})
 }
 
@@ -168,7 +161,7 @@ func TestAReplacedBuildReturnsWhenALaterOneFails(t *testing.T) {
 	mirror := providers.Mirror{Dir: pt.Folder(t, before), Replace: true}
 	input := pt.Folder(t, pt.Files{"a": amd + "two", "b": arm})
 	_, err := add(t.Context(), t, mirror, input)
-	wantError(t, err, "in the way")
+	pt.WantError(t, err, "in the way")
 	wantFiles(t, mirror.Dir, before)
 
 	pt.Must(t, os.Remove(filepath.Join(mirror.Dir, home, "linux_arm64")))
@@ -209,5 +202,25 @@ func TestImportTakesEveryLayout(t *testing.T) {
 		}
 	}
 	_, err = mirror.Import(t.Context(), filepath.Join(from, "vmc.example"))
-	wantError(t, err, "give the folder above the hosts")
+	pt.WantError(t, err, "give the folder above the hosts")
+}
+
+func TestTheOnlySourceMarkFollowsAnImport(t *testing.T) {
+	first, second := providers.Mirror{Dir: t.TempDir()}, providers.Mirror{Dir: t.TempDir()}
+	input := pt.Folder(t, pt.Files{"a": amd})
+	for _, first.OnlySource = range []bool{false, true, true, false} {
+		_, err := add(t.Context(), t, first, input)
+		pt.Must(t, err)
+	}
+	_, err := second.Import(t.Context(), first.Dir)
+	pt.Must(t, err)
+	wantFiles(t, second.Dir, pt.Files{home + "linux_amd64/" + program: amd, "vmc.example/edu/nsxt/.only-source": ""})
+}
+
+func TestARefusedAddLeavesNoOnlySourceMark(t *testing.T) {
+	before := pt.Files{home + "linux_arm64/" + program: arm}
+	mirror := providers.Mirror{Dir: pt.Folder(t, before), OnlySource: true}
+	_, err := add(t.Context(), t, mirror, pt.Folder(t, pt.Files{"a": amd, "b": arm + "two"}))
+	pt.WantError(t, err, "use --replace")
+	wantFiles(t, mirror.Dir, before)
 }

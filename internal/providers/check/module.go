@@ -30,6 +30,7 @@ type module struct {
 	blockVersions    map[string]setting // the deprecated version argument, by provider block
 	calls            map[string]setting // sources, by module name
 	requiredVersions []setting
+	declarations     []hcl.Range // of required_providers blocks
 	report           *Report
 }
 
@@ -49,16 +50,20 @@ func configFiles(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	var files, overrides []string
 	for _, entry := range entries {
-		stem, isConfig := strings.CutSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".tf")
+		isConfig := strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".tf")
 		switch path := filepath.Join(dir, entry.Name()); {
 		case !isConfig || entry.IsDir() || strings.HasPrefix(entry.Name(), "."):
-		case stem == "override" || strings.HasSuffix(stem, "_override"):
+		case isOverride(path):
 			overrides = append(overrides, path)
 		default:
 			files = append(files, path)
 		}
 	}
 	return append(files, overrides...), err
+}
+
+func isOverride(path string) bool {
+	return strings.HasSuffix("_"+strings.TrimSuffix(filepath.Base(path), ".json"), "_override.tf")
 }
 
 func readModule(files []string, report *Report) *module {
@@ -74,6 +79,11 @@ func readModule(files []string, report *Report) *module {
 		if file, diagnostics := parse(path); !report.invalid(diagnostics) {
 			m.readBlocks(file.Body)
 		}
+	}
+	blocks := slices.DeleteFunc(m.declarations, func(at hcl.Range) bool { return isOverride(at.Filename) })
+	// Terraform 0.12, whose entries have no source, allows several.
+	if len(blocks) > 1 && slices.ContainsFunc(slices.Collect(maps.Values(m.entries)), func(e entry) bool { return e.source.value != "" }) {
+		report.add(Failure, place(blocks[1]), "move its entries to "+place(blocks[0]), "a module may have only one required_providers block")
 	}
 	return m
 }
@@ -108,6 +118,7 @@ func (m *module) readSettings(body hcl.Body) {
 	content, _, diagnostics := body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "required_providers"}}})
 	m.report.invalid(diagnostics)
 	for _, block := range content.Blocks {
+		m.declarations = append(m.declarations, block.DefRange)
 		attributes, diagnostics := block.Body.JustAttributes()
 		m.report.invalid(diagnostics)
 		for _, name := range slices.Sorted(maps.Keys(attributes)) {

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -104,6 +105,14 @@ func Read(t testing.TB, tree fs.FS) Files {
 		return err
 	}))
 	return files
+}
+
+// WantError expects an error that contains want.
+func WantError(t testing.TB, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got the error %v, want one with %q", err, want)
+	}
 }
 
 // Must ends the test on an error.
