@@ -48,7 +48,7 @@ func Run(ctx context.Context, options Options) (Report, error) {
 			return nil, err
 		}
 	}
-	if err := c.readUpload(upload{cmp.Or(c.Root, c.Dir)}); err != nil {
+	if err := c.readUpload(); err != nil {
 		return nil, err
 	}
 	judge := c.judge
@@ -80,7 +80,11 @@ func (c *checker) scan(dir string) ([]providers.Package, error) {
 }
 
 // readUpload finds what reaches the agent with the configuration.
-func (c *checker) readUpload(sent upload) error {
+func (c *checker) readUpload() error {
+	sent, err := readUploadRules(cmp.Or(c.Root, c.Dir), c.report)
+	if err != nil {
+		return err
+	}
 	if _, err := sent.relative(c.Dir); err != nil {
 		return err
 	}

@@ -146,6 +146,17 @@ func TestIgnoredStateDrawsNoWarning(t *testing.T) {
 	}
 }
 
+func TestIgnoreFilesThatThePackerMishandles(t *testing.T) {
+	for rules, want := range map[string]string{
+		"*.log\n  \n":      ".terraformignore:2: a line with only spaces",
+		"!\r\n":            ".terraformignore:1: a line with only spaces or a !",
+		"\ufeff*.tfstate":  "no byte order mark",
+		"*.log\r*.tfstate": "LF or CRLF",
+	} {
+		fakePool(t, providers.AMD64).expect(t, situation{pt.Files{mainFile: resource, ignore: rules}, check.Warning, want}, check.Options{})
+	}
+}
+
 func TestWhatCannotBeChecked(t *testing.T) {
 	fakePool(t, providers.AMD64).enter(t, pt.Files{mainFile: resource})
 	for want, options := range map[string]check.Options{

@@ -16,7 +16,31 @@ import (
 const ignoreFile = ".terraformignore"
 
 // upload is the folder that Terraform sends to the server.
-type upload struct{ root string }
+type upload struct {
+	root  string
+	rules string // of .terraformignore
+}
+
+// readUploadRules leaves out the lines that the packer panics on.
+func readUploadRules(root string, report *Report) (upload, error) {
+	path := filepath.Join(root, ignoreFile)
+	text, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return upload{}, err
+	}
+	lines := strings.Split(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n")
+	for i, line := range lines {
+		at := fmt.Sprintf("%s:%d", path, i+1)
+		switch rule := strings.TrimSpace(line); {
+		case line != "" && (rule == "" || rule == "!"):
+			report.add(Warning, at, "delete the line", "a line with only spaces or a ! can crash Terraform's upload")
+			lines[i] = ""
+		case strings.ContainsAny(rule, "\ufeff\r\x00"):
+			report.add(Warning, path, "save it as UTF-8 with no byte order mark, and with LF or CRLF line ends", "Terraform will misread some of its rules")
+		}
+	}
+	return upload{root, strings.Join(lines, "\n")}, nil
+}
 
 // relative gives a path's place in the upload.
 func (u upload) relative(path string) (string, error) {
@@ -32,19 +56,15 @@ func (u upload) relative(path string) (string, error) {
 // keeps picks the files that .terraformignore lets through. It has Terraform's own packer pack empty
 // stand-ins, as the rules are not exported and the real files may be large.
 func (u upload) keeps(paths []string) ([]string, error) {
-	rules, err := os.ReadFile(filepath.Join(u.root, ignoreFile))
-	if errors.Is(err, fs.ErrNotExist) {
+	if u.rules == "" {
 		return paths, nil
-	}
-	if err != nil {
-		return nil, err
 	}
 	dir, err := os.MkdirTemp("", "dayfly-upload-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	if err := os.WriteFile(filepath.Join(dir, ignoreFile), rules, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, ignoreFile), []byte(u.rules), 0o600); err != nil {
 		return nil, err
 	}
 	names := map[string]string{}
