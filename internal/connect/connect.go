@@ -1,0 +1,155 @@
+package connect
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/tfe"
+)
+
+// Options are the choices of one `dayfly connect`.
+type Options struct {
+	Token       fleet.Secret // the dispatcher's, which is stored
+	SetupToken  fleet.Secret // optional, and never stored
+	CreatePools bool
+	Global      *bool // see Wiring.Global
+	NoAttach    bool  // webhooks are set up some other way
+	RotateKey   bool
+	DropOldKeys bool // even if something may still sign with them
+}
+
+// Job is a plan that is ready to apply.
+type Job struct {
+	Plan Plan
+	// Served counts the workspaces of the deployment's pools.
+	Served int
+	// Global says whether the run task will apply to the whole organization.
+	Global bool
+	// TaskID is the run task's, once it has one.
+	TaskID string
+
+	deployment Deployment
+	admin      *tfe.Admin
+	token      fleet.Secret
+	keys       []fleet.Secret // the current one first; none if there is no webhook to try
+	progress   Progress
+}
+
+// Prepare reads both sides and plans the connection. It changes nothing.
+func Prepare(ctx context.Context, d Deployment, options Options, progress Progress) (*Job, error) {
+	runtime, setup, err := d.Admins(options.Token, options.SetupToken)
+	if err != nil {
+		return nil, err
+	}
+	if err := vetToken(ctx, runtime, d); err != nil {
+		return nil, err
+	}
+	job := &Job{deployment: d, admin: setup, token: options.Token, progress: progress}
+	if err := job.planSecrets(ctx, options.RotateKey); err != nil {
+		return nil, err
+	}
+	layout, err := ReadLayout(ctx, setup, d)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give the token %s, or check DAYFLY_SETUP_TOKEN if it is set", err, LeastRights)
+	}
+	job.planPools(layout, options.CreatePools)
+	switch {
+	case d.WebhookURL == "" && (options.RotateKey || options.Global != nil):
+		return nil, errors.New("the deployment has no webhook, so it has no key and no run task: deploy it with one")
+	case d.WebhookURL == "":
+		job.Plan.leave(Gap{Reason: "no run task or notifications, as the deployment has no webhook", Remedy: sweepRemedy})
+	case !options.NoAttach || len(job.keys) > 1:
+		return job, job.planWebhooks(ctx, layout, options)
+	}
+	return job, nil
+}
+
+func vetToken(ctx context.Context, runtime *tfe.Admin, d Deployment) error {
+	switch missing, err := MissingRights(ctx, runtime, d); {
+	case errors.Is(err, fleet.ErrUnauthorized):
+		return fmt.Errorf("%w; give a new API token for %s with --token-file", err, d.Settings.Address)
+	case err != nil:
+		return fmt.Errorf("cannot reach %s; check this machine's network and proxy: %w", d.Settings.Address, err)
+	case len(missing) > 0:
+		return fmt.Errorf("the API token cannot %s\nCheck that it belongs to organization %q, that the edition has agents, and that its team has %s",
+			strings.Join(missing, ", nor "), d.Settings.Organization, LeastRights)
+	}
+	return nil
+}
+
+func (j *Job) planSecrets(ctx context.Context, rotate bool) error {
+	stored, err := Stored(ctx, j.deployment.Token)
+	if err != nil {
+		return err
+	}
+	if len(stored) == 0 || stored[0] != j.token {
+		j.Plan.add(Change{Action: StoreToken})
+	}
+	if j.deployment.WebhookURL == "" {
+		return nil
+	}
+	if j.keys, err = Stored(ctx, j.deployment.Keys); len(j.keys) == 0 || rotate {
+		j.keys = slices.Insert(j.keys, 0, fleet.Secret(rand.Text()+rand.Text()))
+		j.Plan.add(Change{Action: CreateKey})
+	}
+	return err
+}
+
+func (j *Job) planPools(layout Layout, create bool) {
+	j.Served = len(layout.Served())
+	for _, name := range layout.MissingPools {
+		similar := slices.IndexFunc(layout.Pools, func(pool fleet.AgentPool) bool { return strings.EqualFold(pool.Name, name) })
+		switch {
+		case similar >= 0:
+			j.Plan.leave(Gap{Reason: "a pool's name differs in case from TFE's", Remedy: "spell it as TFE does in the deployment's pools", Fault: true},
+				fmt.Sprintf("%s (TFE has %s)", name, layout.Pools[similar].Name))
+		case create:
+			j.Plan.add(Change{Action: CreatePool, Subject: name})
+		default:
+			j.Plan.leave(Gap{Reason: "the organization has no such agent pool", Remedy: "run again with --create-pools, or correct the deployment's pools", Fault: true}, name)
+		}
+	}
+	if len(layout.Hidden) > 0 {
+		j.Plan.leave(Gap{Reason: "the token cannot see these workspaces", Remedy: "give its team " + LeastRights, Fault: true}, layout.Hidden...)
+	}
+}
+
+func (j *Job) planWebhooks(ctx context.Context, layout Layout, options Options) error {
+	// A workspace that has left our pools may still hold a notification, and with it the old key.
+	workspaces, rotating := layout.Served(), len(j.keys) > 1
+	if rotating {
+		workspaces = layout.Workspaces
+	}
+	hooks, err := ReadHooks(ctx, j.admin, j.deployment, workspaces, rotating, j.progress)
+	if err != nil {
+		return err
+	}
+	j.TaskID, j.Global = hooks.Task.ID, hooks.Task.Global
+	if options.Global != nil {
+		if j.Global = *options.Global; j.Global && !hooks.Entitlements.GlobalRunTasks {
+			return errors.New("the organization's edition has no global run tasks: leave out --global")
+		}
+	}
+	wiring := Wiring{j.deployment, layout, hooks, j.keys[0], options.Global}
+	plan := wiring.Plan()
+	if options.NoAttach {
+		plan = Plan{Changes: slices.DeleteFunc(plan.Changes, func(c Change) bool { return c.Action != UpdateTask && c.Action != UpdateNotification })}
+	}
+	j.Plan.Changes, j.Plan.Gaps = append(j.Plan.Changes, plan.Changes...), append(j.Plan.Gaps, plan.Gaps...)
+	switch holders := wiring.oldKeyHolders(); {
+	case !rotating:
+	case len(holders) == 0 || options.DropOldKeys:
+		j.Plan.add(Change{Action: DropOldKeys})
+	default:
+		j.Plan.leave(Gap{
+			Reason: "the old key still works, as these were set up by hand or cannot be read",
+			Remedy: "give them the new key, then run `dayfly connect --drop-old-keys`",
+		}, holders...)
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package connect
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha512"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/webhook"
+)
+
+const (
+	probeBody    = `{"payload_version":1,"notifications":[{"trigger":"verification","message":"Sent by dayfly"}]}`
+	probeTimeout = 10 * time.Second
+	// probePatience covers the webhook's cache of keys and a cold start.
+	probePatience = 4 * webhook.KeyLife
+)
+
+// ErrOutOfReach means that this machine gets no answer from the webhook, which may admit only TFE.
+var ErrOutOfReach = errors.New("this machine cannot reach the webhook")
+
+// Probe sends the webhook a signed test. It succeeds once the test has been verified and queued.
+func (d Deployment) Probe(ctx context.Context, key fleet.Secret) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, d.WebhookURL, strings.NewReader(probeBody))
+	if err != nil {
+		return err
+	}
+	mac := hmac.New(sha512.New, []byte(key))
+	mac.Write([]byte(probeBody))
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set(webhook.NotificationHeader, hex.EncodeToString(mac.Sum(nil)))
+	client := http.Client{Transport: d.Transport, Timeout: probeTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	response, err := client.Do(request)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrOutOfReach, err)
+	}
+	defer response.Body.Close()
+	switch response.StatusCode {
+	case http.StatusOK:
+		return nil
+	case http.StatusForbidden:
+		return fmt.Errorf("%w: it answered 403", ErrOutOfReach)
+	default:
+		reply, _ := io.ReadAll(io.LimitReader(response.Body, 200)) // the status is the news
+		return fmt.Errorf("the webhook answered a signed test with %d: %s", response.StatusCode, strings.TrimSpace(string(reply)))
+	}
+}
+
+func (d Deployment) awaitRoundTrip(ctx context.Context, key fleet.Secret) error {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := d.Probe(ctx, key)
+		if errors.Is(err, ErrOutOfReach) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(2*time.Second)), backoff.WithMaxElapsedTime(probePatience))
+	return err
+}

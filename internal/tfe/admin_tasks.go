@@ -1,0 +1,134 @@
+package tfe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	gotfe "github.com/hashicorp/go-tfe"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+// RunTask is an organization's run task.
+type RunTask struct {
+	ID, Name, URL, Description string
+	Enabled, Global            bool
+	// Everywhere applies if the task is global.
+	Everywhere Enforcement
+}
+
+// Enforcement is how a run task applies to a workspace.
+type Enforcement struct {
+	Mandatory bool
+	Timely    bool // it fires before both plans and applies
+}
+
+// Advisory is the only Enforcement that Admin writes.
+var Advisory = Enforcement{Timely: true}
+
+// Attachment ties a run task to a workspace.
+type Attachment struct {
+	ID, WorkspaceID string
+	Enforcement
+}
+
+func timelyStages() *[]gotfe.Stage { return &[]gotfe.Stage{gotfe.PrePlan, gotfe.PreApply} }
+
+func toEnforcement(level gotfe.TaskEnforcementLevel, stages []gotfe.Stage) Enforcement {
+	return Enforcement{Mandatory: level == gotfe.Mandatory, Timely: slices.Contains(stages, gotfe.PrePlan) && slices.Contains(stages, gotfe.PreApply)}
+}
+
+func toRunTask(from *gotfe.RunTask) RunTask {
+	task := RunTask{ID: from.ID, Name: from.Name, URL: from.URL, Description: from.Description, Enabled: from.Enabled}
+	if from.Global != nil && from.Global.Enabled {
+		task.Global, task.Everywhere = true, toEnforcement(from.Global.EnforcementLevel, from.Global.Stages)
+	}
+	return task
+}
+
+// RunTasks lists the organization's run tasks.
+func (a *Admin) RunTasks(ctx context.Context) ([]RunTask, error) {
+	return every(ctx, a, func(page int) (fleet.Page[RunTask], error) {
+		list, err := a.client.api.RunTasks.List(ctx, a.client.organization, &gotfe.RunTaskListOptions{ListOptions: pageOptions(page)})
+		if err != nil {
+			return fleet.Page[RunTask]{}, err
+		}
+		return toPage(list.Items, list.Pagination, toRunTask), nil
+	})
+}
+
+// SaveRunTask creates the task if it has no ID, and returns its ID. With setGlobal false it leaves out
+// the global settings, which not every edition has.
+func (a *Admin) SaveRunTask(ctx context.Context, task RunTask, key fleet.Secret, setGlobal bool) (string, error) {
+	var global *gotfe.GlobalRunTaskOptions
+	if setGlobal {
+		global = &gotfe.GlobalRunTaskOptions{Enabled: &task.Global, Stages: timelyStages(), EnforcementLevel: new(gotfe.Advisory)}
+	}
+	saved, err := once(ctx, a, func() (*gotfe.RunTask, error) {
+		if task.ID == "" {
+			return a.client.api.RunTasks.Create(ctx, a.client.organization, gotfe.RunTaskCreateOptions{
+				Name: task.Name, Category: "task", URL: task.URL, Description: &task.Description, HMACKey: new(string(key)), Enabled: &task.Enabled, Global: global,
+			})
+		}
+		return a.client.api.RunTasks.Update(ctx, task.ID, gotfe.RunTaskUpdateOptions{
+			URL: &task.URL, Description: &task.Description, HMACKey: new(string(key)), Enabled: &task.Enabled, Global: global,
+		})
+	})
+	if err != nil {
+		return "", err
+	}
+	return saved.ID, nil
+}
+
+// DisableRunTask stops a task from firing anywhere, and returns it.
+func (a *Admin) DisableRunTask(ctx context.Context, id string) (RunTask, error) {
+	task, err := repeatable(ctx, a, func() (*gotfe.RunTask, error) {
+		return a.client.api.RunTasks.Update(ctx, id, gotfe.RunTaskUpdateOptions{Enabled: new(false)})
+	})
+	if err != nil {
+		return RunTask{}, err
+	}
+	return toRunTask(task), nil
+}
+
+// DeleteRunTask deletes a task that is attached nowhere.
+func (a *Admin) DeleteRunTask(ctx context.Context, id string) error {
+	return a.do(ctx, func() error { return a.client.api.RunTasks.Delete(ctx, id) })
+}
+
+// Attachments lists everywhere that a task is attached, in one call.
+func (a *Admin) Attachments(ctx context.Context, taskID string) ([]Attachment, error) {
+	task, err := repeatable(ctx, a, func() (*gotfe.RunTask, error) {
+		return a.client.api.RunTasks.ReadWithOptions(ctx, taskID, &gotfe.RunTaskReadOptions{Include: []gotfe.RunTaskIncludeOpt{gotfe.RunTaskWorkspaceTasks}})
+	})
+	if err != nil {
+		return nil, err
+	}
+	attachments := make([]Attachment, len(task.WorkspaceRunTasks))
+	for i, from := range task.WorkspaceRunTasks {
+		if from.Workspace == nil {
+			return nil, fmt.Errorf("TFE did not say which workspace %s belongs to", from.ID)
+		}
+		attachments[i] = Attachment{from.ID, from.Workspace.ID, toEnforcement(from.EnforcementLevel, from.Stages)}
+	}
+	return attachments, nil
+}
+
+// Attach makes a task advisory before a workspace's plans and applies. It corrects an attachment that has an ID.
+func (a *Admin) Attach(ctx context.Context, taskID string, to Attachment) error {
+	_, err := once(ctx, a, func() (*gotfe.WorkspaceRunTask, error) {
+		if to.ID == "" {
+			return a.client.api.WorkspaceRunTasks.Create(ctx, to.WorkspaceID, gotfe.WorkspaceRunTaskCreateOptions{
+				RunTask: &gotfe.RunTask{ID: taskID}, EnforcementLevel: gotfe.Advisory, Stages: timelyStages(),
+			})
+		}
+		return a.client.api.WorkspaceRunTasks.Update(ctx, to.WorkspaceID, to.ID, gotfe.WorkspaceRunTaskUpdateOptions{EnforcementLevel: gotfe.Advisory, Stages: timelyStages()})
+	})
+	return err
+}
+
+// Detach takes a task off a workspace.
+func (a *Admin) Detach(ctx context.Context, attachment Attachment) error {
+	return a.do(ctx, func() error { return a.client.api.WorkspaceRunTasks.Delete(ctx, attachment.WorkspaceID, attachment.ID) })
+}
