@@ -224,3 +224,15 @@ func TestARefusedAddLeavesNoOnlySourceMark(t *testing.T) {
 	pt.WantError(t, err, "use --replace")
 	wantFiles(t, mirror.Dir, before)
 }
+
+func TestAProgramNamedForSomethingElseDrawsANote(t *testing.T) {
+	for name, notes := range map[string]int{
+		"terraform-provider-random": 1, "terraform-provider-nsxt_v3.1.0": 1,
+		"terraform-provider-nsxt": 0, "terraform-provider-nsxt_v3.2.0-SNAPSHOT_x5": 0, "a.out": 0,
+	} {
+		outcome, err := add(t.Context(), t, providers.Mirror{Dir: t.TempDir()}, pt.Folder(t, pt.Files{name: amd}))
+		if got := strings.Count(strings.Join(outcome.Notes, "\n"), "named "+name); err != nil || got != notes {
+			t.Errorf("%s: got %q, %v", name, outcome.Notes, err)
+		}
+	}
+}

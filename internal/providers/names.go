@@ -93,6 +93,11 @@ func ParseConstraint(text string) (versions.Set, error) {
 	return versions.MeetingConstraints(spec), nil
 }
 
+// Core is a version without its suffix.
+func Core(v versions.Version) versions.Version {
+	return versions.Version{Major: v.Major, Minor: v.Minor, Patch: v.Patch}
+}
+
 // FlatLayout reports whether a Terraform version, bundle or not, is from before provider addresses.
 func FlatLayout(terraform versions.Version) bool { return terraform.Major == 0 && terraform.Minor < 13 }
 

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/apparentlymart/go-versions/versions"
 )
 
 var errNoProgram = errors.New("it is not a compiled provider, nor a zip with one")
@@ -38,6 +40,7 @@ func (c *change) stage(ctx context.Context, input Package) error {
 	if input.Platform != "" && input.Platform != program.Platform {
 		c.note("%s is really built for %s", input.Path, program.Platform)
 	}
+	c.noteOtherName(program)
 	if err := makeStartable(program); err != nil {
 		return err
 	}
@@ -54,6 +57,15 @@ func (c *change) stage(ctx context.Context, input Package) error {
 			c.staged[twin].from.Path, input.Path, ready)
 	}
 	return nil
+}
+
+// noteOtherName catches the wrong download, or a dist folder left from an earlier release.
+func (c *change) noteOtherName(program Package) {
+	name := filepath.Base(program.Path)
+	named, ok := identify([]string{name}, false)
+	if ok && (named.Source.Type != program.Source.Type || named.Version != versions.Unspecified && Core(named.Version) != Core(program.Version)) {
+		c.note("filed a program named %s as %s; check that you meant this one", name, program)
+	}
 }
 
 func (c *change) hasZipped(platform Platform) bool {

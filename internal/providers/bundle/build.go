@@ -122,15 +122,11 @@ func (r Request) terraform() (versions.Version, error) {
 	}
 	first := claims[0]
 	for _, other := range claims {
-		if core(other.version) != core(first.version) {
+		if providers.Core(other.version) != providers.Core(first.version) {
 			return versions.Unspecified, fmt.Errorf("%s says Terraform %s, but %s says %s: make them agree", first.by, first.version, other.by, other.version)
 		}
 	}
-	return core(first.version), nil
-}
-
-func core(v versions.Version) versions.Version {
-	return versions.Version{Major: v.Major, Minor: v.Minor, Patch: v.Patch}
+	return providers.Core(first.version), nil
 }
 
 func unpackRelease(ctx context.Context, release, dir string) (providers.Platform, error) {

@@ -41,7 +41,7 @@ func publish(bundles []Bundle, version versions.Version, out string) error {
 		}
 	}
 	if err := os.MkdirAll(filepath.Clean(out), 0o755); err != nil {
-		return err
+		return fmt.Errorf("%w: give --out a folder you can write to", err)
 	}
 	for i, b := range bundles {
 		if err := copyWhole(b.Path, target(b)); err != nil {
