@@ -50,6 +50,7 @@ type run struct {
 	hasChanges  bool
 	confirmable bool
 	final       bool
+	moving      int // timers and run tasks that it waits for
 	plan, apply *job
 	policy      *job
 	held        time.Duration // by the latest run task
@@ -139,8 +140,9 @@ func (s *Server) setStatus(r *run, status string) {
 // stay keeps the run in a status for a while and then moves on, unless something else has moved it.
 func (s *Server) stay(r *run, status string, d time.Duration, next func()) {
 	s.setStatus(r, status)
+	r.moving++
 	s.after(d, func() {
-		if r.status == status {
+		if r.moving--; r.status == status {
 			next()
 		}
 	})

@@ -139,9 +139,11 @@ func (s *Server) newID(prefix string) string {
 // Inventory is what the server holds, for a test or the demo to check.
 type Inventory struct {
 	LiveRuns int
-	Queued   []Job
-	Agents   []fleet.Agent
-	Tokens   []fleet.AgentToken
+	// MovingRuns will go on by themselves: they wait neither for an agent, for another run, nor for Confirm.
+	MovingRuns int
+	Queued     []Job
+	Agents     []fleet.Agent
+	Tokens     []fleet.AgentToken
 }
 
 // Inventory reads the truth, with no rate limit.
@@ -149,6 +151,11 @@ func (s *Server) Inventory() Inventory {
 	s.mu.Lock()
 	defer s.unlock()
 	inventory := Inventory{LiveRuns: len(s.live)}
+	for _, r := range s.live {
+		if r.moving > 0 {
+			inventory.MovingRuns++
+		}
+	}
 	for _, p := range s.pools {
 		for _, job := range p.queue {
 			inventory.Queued = append(inventory.Queued, job.Job)

@@ -101,6 +101,7 @@ func (s *Server) runTask(r *run, stage string, next func()) {
 	result := &taskResult{token: s.newID(SecretPrefix)}
 	result.answer = func(verdict string) {
 		result.done, r.held = true, s.clock.Now().Sub(began)
+		r.moving--
 		kind := TaskAnswered
 		if verdict == "" {
 			kind = TaskTimedOut
@@ -111,6 +112,7 @@ func (s *Server) runTask(r *run, stage string, next func()) {
 		}
 	}
 	s.results[id] = result
+	r.moving++
 	s.setStatus(r, status)
 	s.after(taskTimeout, func() {
 		delete(s.results, id)

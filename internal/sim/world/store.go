@@ -1,0 +1,128 @@
+package world
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/sim/tfesim"
+)
+
+// Store is what the deployment keeps on AWS. Its methods are instant and never fail by chance.
+type Store struct {
+	Secrets map[string]fleet.Secret
+
+	world   *World
+	state   fleet.State
+	inbox   []fleet.Hint
+	history map[fleet.LaunchID]fleet.Launch
+	tickets map[fleet.LaunchID]fleet.Ticket
+}
+
+func newStore(w *World) *Store {
+	return &Store{world: w, Secrets: map[string]fleet.Secret{}, history: map[fleet.LaunchID]fleet.Launch{}, tickets: map[fleet.LaunchID]fleet.Ticket{}}
+}
+
+// State is a copy of the ledger.
+func (s *Store) State() fleet.State { return s.state.Clone() }
+
+// Load is State, for commands.
+func (s *Store) Load(context.Context) (fleet.State, error) { return s.State(), nil }
+
+// Save writes the state's next version, if nobody else has.
+func (s *Store) Save(_ context.Context, state fleet.State) error {
+	if state.Version != s.state.Version {
+		return fleet.ErrConflict
+	}
+	s.state = state.Clone()
+	s.state.Version++
+	s.world.checker.onSave(&s.state)
+	return nil
+}
+
+// LoseLedger empties the table.
+func (s *Store) LoseLedger() {
+	s.state, s.inbox = fleet.State{}, nil
+	s.world.checker.ledgerLost = true
+}
+
+func (s *Store) post(hints []fleet.Hint) {
+	for _, hint := range hints {
+		if hint.Callback != nil {
+			s.world.checker.fail(P5, "a run task's token was stored in the inbox")
+		}
+		if !slices.Contains(s.inbox, hint) {
+			s.inbox = append(s.inbox, hint)
+		}
+	}
+}
+
+func (s *Store) take() (hints []fleet.Hint) {
+	hints, s.inbox = s.inbox, nil
+	return hints
+}
+
+func (s *Store) archive(launch fleet.Launch) { s.history[launch.ID] = launch }
+
+// History lists the archived launches that match, oldest first.
+func (s *Store) History(match func(fleet.Launch) bool) (found []fleet.Launch) {
+	for _, id := range slices.Sorted(maps.Keys(s.history)) {
+		if match(s.history[id]) {
+			found = append(found, s.history[id])
+		}
+	}
+	slices.SortStableFunc(found, func(a, b fleet.Launch) int { return a.RequestedAt.Compare(b.RequestedAt) })
+	return found
+}
+
+// Day lists the launches that ended on a day, in UTC.
+func (s *Store) Day(_ context.Context, day time.Time) ([]fleet.Launch, error) {
+	return s.History(func(launch fleet.Launch) bool {
+		return launch.EndedAt.Truncate(24 * time.Hour).Equal(day.Truncate(24 * time.Hour))
+	}), nil
+}
+
+// OfRun lists the ended launches that ran a run's jobs.
+func (s *Store) OfRun(_ context.Context, run string) ([]fleet.Launch, error) {
+	return s.History(func(launch fleet.Launch) bool { return launch.Job.Run == run }), nil
+}
+
+// Tickets names the launches that have a ticket.
+func (s *Store) Tickets() []fleet.LaunchID { return slices.Sorted(maps.Keys(s.tickets)) }
+
+func (s *Store) createTicket(launch fleet.LaunchID) {
+	if _, exists := s.tickets[launch]; !exists {
+		s.tickets[launch] = fleet.Ticket{Order: fleet.OrderWait}
+	}
+}
+
+func (s *Store) settleTicket(launch fleet.LaunchID, ticket fleet.Ticket) (fleet.Order, error) {
+	switch stored, exists := s.tickets[launch]; {
+	case !exists:
+		return "", fleet.ErrNotFound
+	case stored.Order != fleet.OrderWait:
+		return stored.Order, nil
+	}
+	s.tickets[launch] = ticket
+	s.world.checker.onTicket(ticket)
+	s.world.runners[launch].ticketChanged()
+	return ticket.Order, nil
+}
+
+func (s *Store) deleteTicket(launch fleet.LaunchID) {
+	delete(s.tickets, launch)
+	s.world.runners[launch].ticketChanged()
+}
+
+func (s *Store) readEnvironment(_, key string) ([]byte, error) {
+	launch := strings.TrimSuffix(path.Base(key), ".env")
+	if _, exists := s.tickets[fleet.LaunchID(launch)]; !exists || s.world.Faults.down(S3) {
+		return nil, errors.New("cannot read " + key)
+	}
+	return []byte(fleet.TicketURLVariable + "=" + tfesim.SecretPrefix + "/" + launch + "\n"), nil
+}
