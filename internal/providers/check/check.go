@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,6 +48,7 @@ func Run(ctx context.Context, options Options) (Report, error) {
 		if c.mirrored, err = c.scan(c.Mirror); err != nil {
 			return nil, err
 		}
+		c.findMisfiled()
 	}
 	if err := c.readUpload(); err != nil {
 		return nil, err
@@ -77,6 +79,15 @@ func (c *checker) scan(dir string) ([]providers.Package, error) {
 		}
 		return p.Unseen == ""
 	}), err
+}
+
+// findMisfiled flags the usual result of leaving out the host: a version where the type belongs.
+func (c *checker) findMisfiled() {
+	folders, _ := fs.Glob(os.DirFS(c.Mirror), "[^.]*/[^.]*/[0-9v]*.*/*") // the pattern is valid
+	for _, folder := range folders {
+		c.report.add(Failure, filepath.Join(c.Mirror, filepath.Dir(folder)), "file it with `dayfly providers add`, and delete this folder",
+			"this is not HOST/NAMESPACE/TYPE, and the runner refuses a mirror with such a folder")
+	}
 }
 
 // readUpload finds what reaches the agent with the configuration.

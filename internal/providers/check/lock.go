@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/apparentlymart/go-versions/versions"
 	"github.com/hashicorp/hcl/v2/gohcl"
@@ -50,10 +51,11 @@ func readLocks(path string, report *Report) map[tfaddr.Provider]lock {
 }
 
 // accepts gives the package's checksum, and whether Terraform would install it. A "zh:" checksum is
-// of a zip, and so never matches an unpacked package.
+// of a zip, and so never matches an unpacked package; Terraform lets that pass if there is no other kind.
 func (l lock) accepts(p providers.Package) (string, bool, error) {
 	hash, err := p.Hash()
-	if accepted := len(l.hashes) == 0 || slices.Contains(l.hashes, hash); err != nil || accepted || p.Layout != providers.Packed {
+	applicable := slices.ContainsFunc(l.hashes, func(h string) bool { return p.Layout == providers.Packed || !strings.HasPrefix(h, "zh:") })
+	if accepted := !applicable || slices.Contains(l.hashes, hash); err != nil || accepted || p.Layout != providers.Packed {
 		return hash, accepted, err
 	}
 	file, err := os.Open(p.Path)
