@@ -73,7 +73,7 @@ func (d Deployment) planRemoval(workspaces []Workspace, hooks Hooks) (plan Plan)
 		return ours
 	}
 	if hooks.TasksHidden {
-		plan.leave(Gap{Reason: "the token may not manage run tasks", Remedy: setupRemedy, Fault: true})
+		plan.leave(tasksHidden())
 	}
 	for _, task := range hooks.Tasks {
 		if removable(d.ownsTask(task), task.URL, "run task "+task.Name) {

@@ -70,6 +70,8 @@ type Gap struct {
 	Subjects []string `json:"subjects,omitempty"`
 	// Fault is false for a limit that connecting again cannot lift.
 	Fault bool `json:"fault"`
+	// Unseen means that the token may not look, so all may be well.
+	Unseen bool `json:"-"`
 }
 
 // Plan is the changes to make, in order, and what they will leave uncovered. Once applied it is what was done.

@@ -46,7 +46,8 @@ func (d Deployment) findPool(pools []fleet.AgentPool, name string) (fleet.AgentP
 	i := slices.IndexFunc(pools, func(pool fleet.AgentPool) bool { return pool.Name == name })
 	if i < 0 {
 		i = slices.IndexFunc(pools, func(pool fleet.AgentPool) bool {
-			return slices.ContainsFunc(d.State.Pools, func(known fleet.PoolState) bool { return known.Name == name && known.ID == pool.ID })
+			_, servedUnderNewName := d.Settings.Pool(pool.Name)
+			return !servedUnderNewName && slices.ContainsFunc(d.State.Pools, func(known fleet.PoolState) bool { return known.Name == name && known.ID == pool.ID })
 		})
 	}
 	if i < 0 {

@@ -48,7 +48,7 @@ func (w Wiring) planTask(plan *Plan) (want tfe.RunTask, usable bool) {
 	case !entitled.RunTasks:
 		plan.leave(Gap{Reason: "no run task, as the edition has none", Remedy: sweepRemedy})
 	case w.Hooks.TasksHidden:
-		plan.leave(Gap{Reason: "the token may not manage run tasks", Remedy: setupRemedy, Fault: true})
+		plan.leave(tasksHidden())
 	case have.ID != "" && !d.ownsTask(have):
 		if !have.Enabled || have.Global != want.Global || have.Everywhere != want.Everywhere {
 			plan.leave(Gap{Reason: "a run task that was made by hand is disabled, or its global settings differ", Remedy: "change it where it was made, or delete it and connect again", Fault: true}, have.Name)
@@ -150,7 +150,11 @@ func (w Wiring) planNotifications(plan *Plan) {
 }
 
 func notificationsHidden() Gap {
-	return Gap{Reason: "the token may not manage notifications", Remedy: setupRemedy + "; an organization token cannot", Fault: true}
+	return Gap{Reason: "the token may not manage notifications", Remedy: setupRemedy + "; an organization token cannot", Fault: true, Unseen: true}
+}
+
+func tasksHidden() Gap {
+	return Gap{Reason: "the token may not manage run tasks", Remedy: setupRemedy, Fault: true, Unseen: true}
 }
 
 func hasRoom(s Subscription) bool { return !s.Hidden && len(s.Notifications) < notificationLimit }

@@ -1,0 +1,207 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/dispatch"
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+const (
+	trialPoll = 3 * time.Second
+	// trialPatience outlasts the dispatcher's deadlines for booting and registering.
+	trialPatience = 8 * time.Minute
+	// logPatience is for lines to reach CloudWatch.
+	logPatience = 30 * time.Second
+)
+
+// Records is a deployment's ledger and history.
+type Records interface {
+	dispatch.Ledger
+	Day(ctx context.Context, day time.Time) ([]fleet.Launch, error)
+}
+
+// Logs reads a task's log from a cursor, which is empty at first.
+type Logs interface {
+	Read(ctx context.Context, task, cursor string) (lines []string, next string, err error)
+}
+
+// Trial has the dispatcher start one task in each pool, whose agent registers and takes no job. So it
+// proves the dispatcher's own rights and network, and stays within the caps.
+type Trial struct {
+	Settings fleet.Settings
+	Records  Records
+	Logs     Logs
+	// Nudge asks for a look now. Without one the next sweep starts the tasks.
+	Nudge func(context.Context) error
+}
+
+// Run waits for every pool's trial.
+func (t Trial) Run(ctx context.Context) (report Report, err error) {
+	began := time.Now()
+	earlier, state, err := t.trials(ctx, began)
+	if err != nil {
+		return nil, err
+	}
+	// A trial that is still booting will serve our request, so only those that have been let go are someone else's.
+	earlier = slices.DeleteFunc(earlier, func(l fleet.Launch) bool { return l.Stage() == fleet.StageStarting || l.Stage() == fleet.StageParked })
+	waiting := slices.DeleteFunc(slices.Clone(t.Settings.Pools), func(pool fleet.Pool) bool {
+		idle := pool.Shadow || state.Pool(pool.Name).Mode != fleet.ModeServing
+		if idle {
+			report.skip(fmt.Sprintf("pool %q is paused or in shadow mode", pool.Name), "let it start agents, and run again", CheckLaunch)
+		}
+		return idle
+	})
+	if err := t.change(ctx, waiting, func(lane *fleet.LaneState) { lane.WantScouts(1, began) }); err != nil {
+		return nil, err
+	}
+	defer func() { err = cmp.Or(err, t.withdraw(ctx, waiting...)) }()
+	if t.Nudge != nil {
+		_ = t.Nudge(ctx) // a lost hint changes only how soon the dispatcher looks
+	}
+	for len(waiting) > 0 {
+		if err := (fleet.SystemClock{}).Sleep(ctx, trialPoll); err != nil {
+			return report, err
+		}
+		launches, state, err := t.trials(ctx, began)
+		if err != nil {
+			return report, err
+		}
+		for _, pool := range slices.Clone(waiting) {
+			launch := trialOf(pool.Name, launches, earlier)
+			if settled(launch) || time.Since(began) > trialPatience {
+				// Or the dispatcher would try a failed start again and again.
+				if err := t.withdraw(ctx, pool); err != nil {
+					return report, err
+				}
+				t.judge(ctx, &report, pool, launch, state)
+				waiting = slices.DeleteFunc(waiting, func(other fleet.Pool) bool { return other.Name == pool.Name })
+			}
+		}
+	}
+	return report, nil
+}
+
+func (t Trial) withdraw(ctx context.Context, pools ...fleet.Pool) error {
+	return t.change(context.WithoutCancel(ctx), pools, func(lane *fleet.LaneState) { lane.Scouts = 0 })
+}
+
+func (t Trial) change(ctx context.Context, pools []fleet.Pool, change func(*fleet.LaneState)) error {
+	if len(pools) == 0 {
+		return nil
+	}
+	_, err := dispatch.Update(ctx, t.Records, func(state *fleet.State) {
+		for _, pool := range pools {
+			change(state.Lane(pool.Name, fleet.LaneTrial))
+		}
+	})
+	return err
+}
+
+// trials reads history too, as a launch that fails can leave the ledger between two polls.
+func (t Trial) trials(ctx context.Context, since time.Time) ([]fleet.Launch, fleet.State, error) {
+	state, err := t.Records.Load(ctx)
+	launches := slices.Clone(state.Launches)
+	for day := since.Truncate(24 * time.Hour); err == nil && !day.After(time.Now()); day = day.Add(24 * time.Hour) {
+		var ended []fleet.Launch
+		ended, err = t.Records.Day(ctx, day)
+		launches = append(launches, ended...)
+	}
+	return slices.DeleteFunc(launches, func(l fleet.Launch) bool { return l.Lane != fleet.LaneTrial }), state, err
+}
+
+// trialOf finds the pool's new trial, preferring one that has come to something. It is zero if there is none.
+func trialOf(pool string, launches, earlier []fleet.Launch) (found fleet.Launch) {
+	for _, launch := range launches {
+		old := slices.ContainsFunc(earlier, func(other fleet.Launch) bool { return other.ID == launch.ID })
+		gaveWay := launch.Intent == fleet.OrderLeave && launch.Unparked != fleet.ReasonBootTimeout
+		if launch.Pool == pool && !old && !gaveWay && !settled(found) {
+			found = launch
+		}
+	}
+	return found
+}
+
+func settled(launch fleet.Launch) bool {
+	return !launch.RegisteredAt.IsZero() || !launch.EndedAt.IsZero() || launch.Unparked == fleet.ReasonBootTimeout
+}
+
+func (t Trial) judge(ctx context.Context, report *Report, pool fleet.Pool, launch fleet.Launch, state fleet.State) {
+	about := fmt.Sprintf("pool %q: ", pool.Name)
+	switch breaker := state.Pool(pool.Name).Breaker; {
+	case !launch.RegisteredAt.IsZero() || launch.Outcome == fleet.ReasonIdle:
+		report.add(CheckLaunch, OK, about+"agent "+fleet.AgentName(t.Settings.Name, launch.ID)+" registered", "")
+		t.checkHosts(ctx, report, pool, launch.Task)
+	case settled(launch):
+		reason := launch.Outcome
+		if launch.Unparked == fleet.ReasonBootTimeout {
+			reason = fleet.ReasonBootTimeout
+		}
+		report.add(CheckLaunch, Failed, about+cmp.Or(launch.Message, string(reason)), launchRemedy(reason))
+		if reason == fleet.ReasonUnregistered {
+			t.checkHosts(ctx, report, pool, launch.Task)
+		}
+	case breaker.Failures > 0:
+		report.add(CheckLaunch, Failed, about+cmp.Or(breaker.Message, string(breaker.Reason)), launchRemedy(breaker.Reason))
+	default:
+		report.add(CheckLaunch, Failed, fmt.Sprintf("%sno agent registered in %s", about, trialPatience), "see in `dayfly status` whether the dispatcher is sweeping and the pool has room")
+	}
+}
+
+// checkHosts reads what the runner logged of the hosts that it tried.
+func (t Trial) checkHosts(ctx context.Context, report *Report, pool fleet.Pool, task string) {
+	untried := t.Settings.RequiredURLs(pool)
+	var reached, unreachable []string
+	var cursor, why string
+	for deadline := time.Now().Add(logPatience); ; {
+		lines, next, err := t.Logs.Read(ctx, task, cursor)
+		if cursor, why = cmp.Or(next, cursor), ""; err != nil {
+			why = fmt.Sprintf(" (%v)", err)
+		}
+		for _, text := range lines {
+			var line fleet.RunnerLine
+			if json.Unmarshal([]byte(text), &line) != nil || line.Message != fleet.LogTriedURL || !slices.Contains(untried, line.URL) {
+				continue
+			}
+			untried = slices.DeleteFunc(untried, func(url string) bool { return url == line.URL })
+			if line.Error == "" {
+				reached = append(reached, line.URL)
+			} else {
+				unreachable = append(unreachable, fmt.Sprintf("%s (%s)", line.URL, line.Error))
+			}
+		}
+		if len(untried) == 0 || time.Now().After(deadline) || (fleet.SystemClock{}).Sleep(ctx, trialPoll) != nil {
+			break
+		}
+	}
+	about := fmt.Sprintf("pool %q: ", pool.Name)
+	report.list(CheckLaunch, OK, about+"the task reached", "", reached)
+	report.list(CheckLaunch, Failed, about+"the task cannot reach", "give its subnets a NAT gateway or a public IP, or let these hosts through the proxy and firewall", unreachable)
+	report.list(CheckLaunch, Unchecked, about+"the task's log"+why+" says nothing of", "let your AWS credentials call logs:GetLogEvents, and run again", untried)
+}
+
+func launchRemedy(reason fleet.Reason) string {
+	switch reason {
+	case fleet.ReasonQuota:
+		return "raise the account's Fargate vCPU quota"
+	case fleet.ReasonNoCapacity:
+		return "try again, or give the pool subnets in more availability zones"
+	case fleet.ReasonImagePull, fleet.ReasonBootTimeout:
+		return "check the image's name and architecture, and the route from the pool's subnets to ECR"
+	case fleet.ReasonLaunchRejected:
+		return "check the pool's task definition, roles, subnets and security groups"
+	case fleet.ReasonReleaseFailed:
+		return "check that the API token may create agent tokens, and that the pool's secrets exist"
+	case fleet.ReasonUnregistered:
+		return "if the pool has agents of the other architecture, remove them or use a new pool; otherwise read the task's log"
+	case fleet.ReasonTicketUnreadable:
+		return "give the pool's subnets a route to S3"
+	default:
+		return "read the task's log and the dispatcher's"
+	}
+}
