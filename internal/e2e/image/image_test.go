@@ -1,0 +1,210 @@
+//go:build check
+
+package image
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/sim/tfesim"
+)
+
+const (
+	providerPackage = "./internal/sim/terraform-provider-nsxt"
+	providerFolder  = "vmc.example/edu/nsxt/3.2.0"
+	providerProgram = "terraform-provider-nsxt"
+)
+
+func usesProvider(source string) string {
+	return fmt.Sprintf(`terraform {
+  required_providers {
+    nsxt = { source = %q, version = "3.2" }
+  }
+}
+resource "nsxt_segment" "one" {}
+`, source)
+}
+
+// ownHook is saved as on Windows. It gives Git the key, as the real agent does with a workspace's.
+const ownHook = "\ufeff#!/bin/sh\r\n" +
+	"echo \"own $(basename \"$0\" .own) hook\"\r\n" +
+	"(umask 077; echo \"$MODULE_KEY\" >\"$HOME/key\")\r\n" +
+	"echo \"GIT_SSH_COMMAND=ssh -i $HOME/key\" >>\"$TFC_AGENT_ENV\"\r\n"
+
+func TestCheckImage(t *testing.T) {
+	b := newBuilder(t)
+	b.publishBase(t, "1.2.3")
+	git := b.serveModule(t)
+	private, ca := serveTLS(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"says":"trusted"}`) }))
+
+	b.write(t, "my hooks/terraform-pre-plan", ownHook)
+	b.write(t, "my hooks/terraform-pre-apply", ownHook)
+	b.write(t, "my hooks/terraform-post-apply", "#!/bin/sh\ncat \"$HOME/.terraformrc\"\n")
+	b.compile(t, "amd64", providerPackage, b.path("provider"))
+	b.compile(t, "amd64", "./cmd/dayfly", b.path("dayfly"))
+	// The arm64 build is never started, so any arm64 program will do.
+	for _, build := range []string{"provider", "base-arm64/home/tfc-agent/bin/tfc-agent"} {
+		b.run(t, b.path("dayfly"), "providers", "add", "vmc.example/edu/nsxt", "v3.2", b.path(build), "--mirror", b.path("mirror"))
+	}
+	b.run(t, b.path("dayfly"), "providers", "add", "acme/nsxt", "3.2", b.path("provider"), "--only-source", "--mirror", b.path("mirror"))
+
+	reference := b.run(t, b.makeImage("AGENT_VERSION=1.2.3", "HOOKS="+b.path("my hooks"), "MIRROR="+b.path("mirror")+"/",
+		"KNOWN_HOSTS="+b.write(t, "known_hosts", git.knownHosts),
+		"CA="+b.write(t, "ca.pem", ca))...)
+	if !regexp.MustCompile(`^` + b.ecr.host + `/dayfly-runner@sha256:[0-9a-f]{64}$`).MatchString(reference) {
+		t.Fatalf("make image printed %q", reference)
+	}
+	amd64, arm64 := b.pull(t, reference, "amd64"), b.pull(t, reference, "arm64")
+	// The real agent downloads Terraform.
+	b.run(t, "cp", "-L", tool("terraform"), amd64.root+"/usr/local/bin/")
+
+	newPool := func(t *testing.T) *pool {
+		p := newPool(t)
+		p.ticket.Env = map[string]fleet.Secret{"MODULE_KEY": fleet.Secret(git.clientKey)}
+		return p
+	}
+	work := func(t *testing.T, p *pool) {
+		t.Helper()
+		p.work(t, append(amd64.Config.Env, "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin"), amd64.task(t))
+	}
+
+	t.Run("each architecture has its own builds, and volumes that the agent owns", func(t *testing.T) {
+		for _, image := range []pulled{amd64, arm64} {
+			folder := filepath.Join(image.root, "opt/dayfly/providers", providerFolder)
+			if got := b.run(t, "ls", folder); got != "linux_"+image.Architecture {
+				t.Errorf("the %s image has builds for %q", image.Architecture, got)
+			}
+			for _, mount := range []string{"/tmp", "/home/tfc-agent/.tfc-agent"} {
+				_, isVolume := image.Config.Volumes[mount]
+				if owner := b.run(t, "stat", "--format=%u:%g", image.root+mount); !isVolume || owner != agentUser {
+					t.Errorf("%s on %s: volume %t, owner %s", mount, image.Architecture, isVolume, owner)
+				}
+			}
+		}
+	})
+
+	t.Run("a job is not root, writes only to volumes, has its tools and trusts the private CA", func(t *testing.T) {
+		p := newPool(t)
+		run := p.queue(tfesim.RunSpec{Speculative: true, Command: `set -e
+			echo "user $(id -u):$(id -g)"
+			touch /tmp/scratch; touch /home/tfc-agent/file || true
+			unzip -v; tar --version; gzip --version
+			echo "curl $(curl -sS --noproxy 127.0.0.1 https://` + private + ` | jq -r .says)"
+			echo "wget $(wget --no-proxy -O - https://` + private + ` | jq -r .says)"`})
+		work(t, p)
+		ended(t, p.Run(run).Plan, "finished", "user "+agentUser, "Read-only file system", "curl trusted", "wget trusted")
+	})
+
+	t.Run("a plan and an apply use a module over SSH and the mirror's provider", func(t *testing.T) {
+		p := newPool(t)
+		run := p.queue(tfesim.RunSpec{Files: map[string]string{
+			"main.tf":   usesProvider("vmc.example/edu/nsxt"),
+			"module.tf": fmt.Sprintf("module \"m\" { source = %q }\noutput \"greeting\" { value = module.m.greeting }\n", git.source),
+		}})
+		work(t, p)
+		ended(t, p.Run(run).Plan, "finished", "own terraform-pre-plan hook", "Installed vmc.example/edu/nsxt v3.2.0", "1 to add")
+		work(t, p)
+		ended(t, p.Run(run).Apply, "finished", "own terraform-pre-apply hook", "Installed vmc.example/edu/nsxt v3.2.0", "1 added", "hello over ssh", `token = "run-token"`)
+	})
+
+	t.Run("an air-gapped plan and apply use the configuration's own provider", func(t *testing.T) {
+		p := newPool(t)
+		p.ticket.Providers.AirGapped = true
+		b.run(t, "cp", b.path("provider"), amd64.root+"/srv/") // where the stand-in agent can read it
+		run := p.queue(tfesim.RunSpec{Files: map[string]string{
+			"main.tf": usesProvider("shipped.example/edu/nsxt"),
+			"terraform.d/plugins/shipped.example/edu/nsxt/3.2.0/linux_amd64/" + providerProgram: "@/srv/provider",
+		}})
+		work(t, p)
+		ended(t, p.Run(run).Plan, "finished", "1 to add")
+		work(t, p)
+		ended(t, p.Run(run).Apply, "finished", "Installed shipped.example/edu/nsxt v3.2.0", "1 added")
+	})
+
+	t.Run("a patched public provider is taken without asking its registry", func(t *testing.T) {
+		p := newPool(t)
+		run := p.queue(tfesim.RunSpec{Speculative: true, Files: map[string]string{"main.tf": usesProvider("acme/nsxt")}})
+		work(t, p)
+		ended(t, p.Run(run).Plan, "finished", "Installed acme/nsxt v3.2.0", "1 to add")
+	})
+
+	t.Run("a Git host that is not in known_hosts is refused", func(t *testing.T) {
+		b.newKey(t, "unknown-key")
+		p := newPool(t)
+		run := p.queue(tfesim.RunSpec{Files: map[string]string{
+			"main.tf": fmt.Sprintf(`module "m" { source = "git::ssh://root@%s/module" }`, b.listenSSH(t, "unknown-key")),
+		}})
+		work(t, p)
+		ended(t, p.Run(run).Plan, "errored", "No ED25519 host key is known", "Host key verification failed")
+	})
+
+	t.Run("the arm64 runner serves a job under qemu", func(t *testing.T) {
+		// The kernel cannot start arm64 programs by itself, so each gets the emulator in front.
+		qemu := []string{"qemu-aarch64-static", "-L", arm64.root}
+		prefix := strings.Join(qemu, " ") + " " + arm64.root
+		agent := b.write(t, "arm64-agent", "#!/bin/sh\nexec "+prefix+"/home/tfc-agent/bin/tfc-agent \"$@\"\n")
+		must(t, os.Chmod(agent, 0o755))
+		p := newPool(t)
+		run := p.queue(tfesim.RunSpec{Speculative: true, Command: fmt.Sprintf(
+			"set -e; %[1]s/usr/bin/git --version; %[1]s/usr/bin/ssh -V; %[1]s/usr/bin/jq -n 6*7; %[1]s/usr/bin/curl --version", prefix)})
+		p.work(t, []string{"PATH=" + os.Getenv("PATH"), "DAYFLY_AGENT=" + agent, "TFC_AGENT_DATA_DIR=" + t.TempDir(), "DAYFLY_IMAGE_DIR=" + arm64.root + "/opt/dayfly"},
+			slices.Concat(qemu, []string{arm64.root + arm64.Config.Entrypoint[0]}))
+		ended(t, p.Run(run).Plan, "finished", "git version 2.", "OpenSSH", "\n42\n", "aarch64")
+	})
+
+	t.Run("a second push reuses the repository, with a base given by tag and one more package", func(t *testing.T) {
+		again := b.run(t, b.makeImage("ARCHS=X86_64", "BASE="+b.base+":1.2.3", "PACKAGES=zip,git")...)
+		if again == reference || !strings.HasPrefix(again, b.ecr.host+"/dayfly-runner@sha256:") {
+			t.Fatalf("got %s after %s", again, reference)
+		}
+		contains(t, b.run(t, "chroot", b.pull(t, again, "amd64").root, "zip", "-v"), "This is Zip")
+	})
+
+	t.Run("a base without the architecture is refused", func(t *testing.T) {
+		_, stderr, err := b.try(b.makeImage("ARCHS=arm64", "BASE="+b.base+":only-amd64")...)
+		if err == nil {
+			t.Error("an arm64 image was pushed on an amd64 base")
+		}
+		contains(t, stderr, "the base image is for amd64, not arm64")
+	})
+}
+
+func TestCheckMistakesStopMakeImageBeforeItCreatesAnything(t *testing.T) {
+	b := newBuilder(t)
+	folderWith := func(folder, name, content string) string {
+		b.write(t, folder+"/"+name, content)
+		return b.path(folder)
+	}
+	for setting, want := range map[string]string{
+		"ARCHS=riscv64":             "not riscv64",
+		"HOOKS=" + b.path("absent"): "is not a folder",
+		"HOOKS=" + folderWith("suffix", "terraform-pre-plan.sh", "#!/bin/sh"):                    "would never run terraform-pre-plan.sh",
+		"HOOKS=" + folderWith("bare", "terraform-pre-plan", "echo"):                              "#!/bin/sh",
+		"MIRROR=" + folderWith("flat", providerProgram, ""):                                      "dayfly providers add",
+		"MIRROR=" + folderWith("packed", "a.example/b/c/terraform-provider-c.zip", ""):           "dayfly providers import",
+		"CA=" + b.write(t, "key.pem", "-----BEGIN PRIVATE KEY-----"):                             "holds a private key",
+		"CA=" + b.write(t, "ca.der", "0\x82"):                                                    "is not PEM",
+		"KNOWN_HOSTS=" + b.write(t, "hosts", "# git.example:22 SSH-2.0\n"):                       "ssh-keyscan",
+		"MIRROR=" + folderWith("v", "a.example/b/c/v1.0.0/linux_amd64/terraform-provider-c", ""): "must begin with a digit",
+		"HOOKS=~/no such hooks":                                   os.Getenv("HOME") + "/no such hooks is not a folder",
+		"HOOKS=" + folderWith("empty", "terraform-post-plan", ""): "terraform-post-plan must begin with",
+		"ENGINE=no-such-engine":                                   "not on PATH",
+		"AWS_ACCESS_KEY_ID=expired":                               "check your AWS credentials",
+	} {
+		_, stderr, err := b.try(b.makeImage("ARCHS=amd64", setting)...)
+		if err == nil {
+			t.Errorf("%s was accepted", setting)
+		}
+		contains(t, stderr, want)
+	}
+	if created := b.ecr.created(); len(created) > 0 {
+		t.Errorf("created %v", created)
+	}
+}
