@@ -51,6 +51,7 @@ func newRoot() *cobra.Command {
 	})
 	root.AddCommand(
 		newDemo(), newServe(), newRunner(),
+		newConnect(), newDisconnect(), newDoctor(),
 		newProviders(),
 		newBundle(),
 	)

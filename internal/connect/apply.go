@@ -11,7 +11,6 @@ import (
 
 	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/tfe"
-	"github.com/dayfly/dayfly/internal/webhook"
 )
 
 // keyGrace lets webhooks that were signed with an old key arrive, or be sent again, before it is dropped.
@@ -61,9 +60,9 @@ func (a *applying) stages(ctx context.Context, actions ...Action) error {
 // roundTrip returns once every copy of the webhook function takes the current key.
 func (a *applying) roundTrip(ctx context.Context) error {
 	// An answer proves nothing about other copies, and an earlier run may only just have stored the key.
-	if len(a.Plan.Subjects(CreateKey, CreateTask, UpdateTask, UpdateNotification)) > 0 {
+	if a.deployment.KeyLife > 0 && len(a.Plan.Subjects(CreateKey, CreateTask, UpdateTask, UpdateNotification)) > 0 {
 		a.say("Waiting for the webhook to load its key.")
-		if err := (fleet.SystemClock{}).Sleep(ctx, webhook.KeyLife); err != nil {
+		if err := (fleet.SystemClock{}).Sleep(ctx, a.deployment.KeyLife); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/tfe"
@@ -22,6 +23,8 @@ type Deployment struct {
 	Transport http.RoundTripper
 	// Keys holds the webhook's keys, the current one first.
 	Token, Keys Vault
+	// KeyLife is how long the webhook may go on with the keys it has read.
+	KeyLife time.Duration
 	// State is the ledger's, which knows a pool that has been renamed in TFE.
 	State fleet.State
 }

@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/dayfly/dayfly/internal/connect"
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+func newConnect() *cobra.Command {
+	var shared setupFlags
+	var options connect.Options
+	var tokenFile string
+	var global, dryRun bool
+	cmd := &cobra.Command{
+		Use:   "connect",
+		Short: "Give a deployment its API token, and attach its run task and notifications",
+		Long: `Stores the API token, generates the webhook key, and attaches an advisory run task and notifications
+to the workspaces of the served pools. It shows the changes and asks first. Run it again to resume, or
+to cover new workspaces. It never changes a workspace's execution mode.
+
+The stored token should belong to a team of its own, with the organization permissions "Manage agent
+pools", "View all projects" and "View all workspaces". It comes from --token-file or, the first time,
+from TFE_TOKEN or a prompt. Attaching takes more rights: put an owner's token, which is never stored,
+in DAYFLY_SETUP_TOKEN.`,
+		Example: `  DAYFLY_SETUP_TOKEN=$(cat owner.token) dayfly connect --token-file team.token --create-pools
+  dayfly connect --name prod --dry-run
+  dayfly connect --rotate-key --yes`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("global") {
+				options.Global = &global
+			}
+			return runConnect(dialogue{cmd, &shared}, options, tokenFile, dryRun)
+		},
+	}
+	shared.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&tokenFile, "token-file", "", "a `file` with the API token to store; - is standard input")
+	flags.BoolVar(&options.CreatePools, "create-pools", false, "create the agent pools that the organization lacks")
+	flags.BoolVar(&global, "global", false, "apply the run task to every workspace, so that an outage would delay every run; --global=false undoes it")
+	flags.BoolVar(&options.NoAttach, "no-attach", false, "attach nothing, as you do that by hand or with the tfe provider")
+	flags.BoolVar(&options.RotateKey, "rotate-key", false, "replace the webhook key, dropping no webhook")
+	flags.BoolVar(&options.DropOldKeys, "drop-old-keys", false, "end a rotation that waits for webhooks that you set up yourself")
+	flags.BoolVar(&dryRun, "dry-run", false, "show the changes and make none")
+	cmd.MarkFlagsMutuallyExclusive("global", "no-attach")
+	return cmd
+}
+
+func runConnect(d dialogue, options connect.Options, tokenFile string, dryRun bool) error {
+	target, err := d.flags.open(d.cmd.Context())
+	if err != nil {
+		return err
+	}
+	d.introduce(target)
+	if options.SetupToken, err = d.setupToken(); err != nil {
+		return err
+	}
+	if options.Token, err = d.runtimeToken(target, tokenFile); err != nil {
+		return err
+	}
+	job, err := connect.Prepare(d.cmd.Context(), target.Deployment, options, d.progress)
+	if err != nil {
+		return err
+	}
+	if job.Global {
+		d.say("Warning: a global run task holds every run in %s, whatever its pool, until Dayfly answers.", target.Settings.Organization)
+		d.say("An outage of Dayfly would delay every run, by up to 10 minutes before its plan and again before its apply.")
+		d.say("")
+	}
+	if options.SetupToken == "" && len(job.Plan.Subjects(connect.StoreToken)) > 0 && len(job.Plan.Subjects(connect.CreateTask)) > 0 {
+		d.say("Note: this token can do more than the dispatcher needs. Better store that of a team of its own, with")
+		d.say("%s.", connect.LeastRights)
+		d.say("")
+	}
+	return d.carryOut(target, job, dryRun, func(done connect.Plan) { d.nextSteps(target, job, done, options) })
+}
+
+// runtimeToken prefers the stored token to TFE_TOKEN, which in many shells is a person's own.
+func (d dialogue) runtimeToken(target setupTarget, file string) (fleet.Secret, error) {
+	if file != "" {
+		return d.token(file, "TFE_TOKEN")
+	}
+	stored, err := connect.Stored(d.cmd.Context(), target.Token)
+	if err != nil {
+		return "", err
+	}
+	given, err := d.token("", "TFE_TOKEN")
+	fd, interactive := d.keyboard()
+	switch {
+	case len(stored) > 0:
+		if given != "" && given != stored[0] {
+			d.say("Note: TFE_TOKEN is ignored, as a token is stored. Replace that with --token-file.")
+		}
+		return stored[0], nil
+	case given != "" || err != nil:
+		return given, err
+	case !interactive:
+		return "", errors.New("give the API token to store, with --token-file or in TFE_TOKEN\nUse that of a team of its own, with " + connect.LeastRights)
+	}
+	fmt.Fprintf(d.cmd.ErrOrStderr(), "Dayfly needs the token of a team of its own, with\n%s.\nAPI token (not shown): ", connect.LeastRights)
+	typed, err := term.ReadPassword(fd)
+	fmt.Fprintln(d.cmd.ErrOrStderr())
+	if err == nil {
+		given, err = connect.ParseToken(string(typed))
+	}
+	if err != nil {
+		return "", fmt.Errorf("that is no token: %w", err)
+	}
+	return given, nil
+}
+
+func (d dialogue) nextSteps(target setupTarget, job *connect.Job, done connect.Plan, options connect.Options) {
+	d.say("Workspaces in the served pools: %d.", job.Served)
+	if job.Served == 0 || len(done.Subjects(connect.CreatePool)) > 0 {
+		d.say("To serve a workspace, grant it access to a pool, set its execution mode to Agent, and connect again.")
+	}
+	if len(done.Subjects(connect.StoreToken)) > 0 {
+		d.say("The dispatcher loads its first token within a minute, and a replaced one within five.")
+	}
+	if options.NoAttach && target.keySecret != "" && target.WebhookURL != "" {
+		d.say("The key is the first line of: aws secretsmanager get-secret-value --secret-id %s --query SecretString --output text", target.keySecret)
+	}
+	if job.TaskID != "" {
+		d.say("If runs ever wait for Dayfly: dayfly disconnect --now --address %s --task %s", target.Settings.Address, job.TaskID)
+	}
+	if !done.Faulty() {
+		d.say("Next: dayfly doctor --name %s", target.Settings.Name)
+	}
+}
