@@ -33,7 +33,7 @@ variable "pools" {
   }
 
   validation {
-    condition     = alltrue([for pool in var.pools : contains(["amd64", "arm64"], coalesce(pool.arch, "amd64"))])
+    condition     = alltrue([for pool in var.pools : contains(keys(local.architectures), lower(coalesce(pool.arch, "amd64")))])
     error_message = "A pool's arch is amd64 or arm64."
   }
 
@@ -74,6 +74,8 @@ variable "pools" {
 }
 
 locals {
+  architectures = { amd64 = "X86_64", x86_64 = "X86_64", arm64 = "ARM64", aarch64 = "ARM64" }
+
   fargate_memory = {
     256   = [512, 1024, 2048]
     512   = range(1024, 4097, 1024)

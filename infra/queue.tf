@@ -20,7 +20,8 @@ resource "aws_sqs_queue_redrive_policy" "hints" {
 }
 
 resource "aws_sqs_queue_policy" "hints" {
-  queue_url = aws_sqs_queue.hints.url
+  # After the redrive policy: moto forgets a queue's policy when another attribute is set.
+  queue_url = aws_sqs_queue_redrive_policy.hints.queue_url
 
   policy = jsonencode({
     Version = "2012-10-17"

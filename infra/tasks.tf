@@ -68,7 +68,7 @@ resource "aws_ecs_task_definition" "runner" {
 
   runtime_platform {
     operating_system_family = "LINUX"
-    cpu_architecture        = each.value.arch == "arm64" ? "ARM64" : "X86_64"
+    cpu_architecture        = local.architectures[lower(each.value.arch)]
   }
 
   dynamic "volume" {

@@ -69,7 +69,7 @@ run "alarm_topic_and_dashboard" {
 run "a_pool_with_its_own_image" {
   variables {
     pools = {
-      "*"        = { arch = "arm64" }
+      "*"        = { arch = "AArch64" }
       "big data" = { image = "444455556666.dkr.ecr.us-gov-east-1.amazonaws.com/team/runner:v2" }
     }
   }

@@ -17,6 +17,7 @@ import (
 // Find wires a deployment from its manifest, through the usual AWS profile and region.
 func Find(ctx context.Context, name string) (*Stack, fleet.Manifest, error) {
 	var manifest fleet.Manifest
+	name = config.Variables{Name: name}.DeploymentName()
 	loaded, err := session.Load(ctx)
 	if err != nil {
 		return nil, manifest, err

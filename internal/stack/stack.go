@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -86,7 +87,7 @@ func (s *Stack) privateTransport(ctx context.Context) (*http.Transport, error) {
 	if err = errors.Join(err, systemErr); err != nil {
 		return nil, err
 	}
-	if !roots.AppendCertsFromPEM([]byte(certificates)) {
+	if !roots.AppendCertsFromPEM([]byte(strings.TrimPrefix(certificates, "\ufeff"))) {
 		return nil, fmt.Errorf("parameter %s holds no PEM certificate", s.Resources.CAParameter)
 	}
 	return tfe.NewTransport(&tls.Config{RootCAs: roots}), nil

@@ -52,8 +52,8 @@ func (f Fargate) Start(ctx context.Context, request fleet.TaskRequest) (string, 
 
 func (f Fargate) input(request fleet.TaskRequest) *ecs.RunTaskInput {
 	pool := request.Pool
-	definition, _ := arn.Parse(pool.TaskDefinition) // a bare family has no partition
-	file := fmt.Sprintf("arn:%s:s3:::%s/%s", cmp.Or(definition.Partition, "aws"), f.Bucket, fleet.EnvironmentKey(request.Launch))
+	cluster, _ := arn.Parse(f.Cluster) // a bare name has no partition
+	file := fmt.Sprintf("arn:%s:s3:::%s/%s", cmp.Or(cluster.Partition, "aws"), f.Bucket, fleet.EnvironmentKey(request.Launch))
 	overrides := &types.TaskOverride{
 		Cpu: new(strconv.Itoa(pool.CPU)), Memory: new(strconv.Itoa(pool.Memory)),
 		ContainerOverrides: []types.ContainerOverride{{

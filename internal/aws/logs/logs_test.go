@@ -1,0 +1,50 @@
+package logs
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
+
+	"github.com/dayfly/dayfly/internal/aws/awstest"
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+type event struct {
+	Message string `json:"message"`
+}
+
+type page struct {
+	Events []event `json:"events"`
+	Next   string  `json:"nextForwardToken"`
+}
+
+func TestReadGoesPastEmptyPagesAndResumes(t *testing.T) {
+	pages := [][]event{{{"one"}}, {}, {{"two"}}}
+	service := awstest.JSON(func(in struct{ LogStreamName, NextToken string }) (page, awstest.Exception) {
+		if in.LogStreamName != "runner/runner/abc" {
+			return page{}, "ResourceNotFoundException"
+		}
+		i, _ := strconv.Atoi(in.NextToken)
+		if i == len(pages) {
+			return page{Next: in.NextToken}, ""
+		}
+		return page{pages[i], strconv.Itoa(i + 1)}, ""
+	})
+	group := Group{cloudwatchlogs.NewFromConfig(awstest.Config(service)), "/dayfly/dayfly/tasks"}
+	const task = "arn:aws:ecs:us-east-1:123456789012:task/dayfly/abc"
+
+	lines, cursor, err := group.Read(t.Context(), task, "")
+	if !slices.Equal(lines, []string{"one", "two"}) {
+		t.Errorf("got %q, %v", lines, err)
+	}
+	pages = append(pages, []event{{"three"}})
+	if lines, _, err = group.Read(t.Context(), task, cursor); !slices.Equal(lines, []string{"three"}) {
+		t.Errorf("then got %q, %v", lines, err)
+	}
+	if _, _, err = group.Read(t.Context(), "never-started", ""); !errors.Is(err, fleet.ErrNotFound) {
+		t.Errorf("a task with no log: got %v", err)
+	}
+}
