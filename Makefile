@@ -12,7 +12,7 @@ OFFLINE := AWS_EC2_METADATA_DISABLED=true AWS_ACCESS_KEY_ID=testing AWS_SECRET_A
 	CHECKPOINT_DISABLE=1 TFLINT_DISABLE_VERSION_CHECK=1 TFE_ADDRESS=http://127.0.0.1:1
 WITH_TOOLS := $(OFFLINE) DAYFLY_TOOLS="$(TOOLS)" PATH="$(PATH):$(TOOLS)/bin"
 
-.PHONY: build demo test check tools lint race integration
+.PHONY: build demo test soak bench check tools lint race integration
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/dayfly ./cmd/dayfly
@@ -22,6 +22,12 @@ demo: build
 
 test:
 	$(OFFLINE) go test ./...
+
+soak:
+	$(OFFLINE) go test ./internal/sim/world -run '^TestSoak$$' -v -timeout 0 -jobs 1000000
+
+bench: tools
+	$(WITH_TOOLS) go test -tags check -run '^$$' -bench . -benchtime 1x -timeout 0 ./internal/e2e/bench
 
 check: lint race integration
 

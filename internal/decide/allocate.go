@@ -129,6 +129,7 @@ func (a *allocation) release(launch *fleet.Launch, c *claim) {
 	case lane.Window > 0:
 		idle = max(idle, patientIdleTimeout)
 	}
+	lane.ReleasedAt = a.now
 	launch.Lane, launch.IdleSeconds = c.lane, int(math.Ceil(idle.Seconds()))
 	launch.Intent, launch.Unparked, launch.UnparkedAt = fleet.OrderGo, c.reason, a.now
 	launch.RetryAt = a.now.Add(actionPatience)

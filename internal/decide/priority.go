@@ -10,7 +10,8 @@ import (
 
 // Under a shared limit, claims are served in this order.
 const (
-	rankApply = iota
+	rankOverdue = iota
+	rankApply
 	rankPlan
 	rankScout
 	rankNear
@@ -18,14 +19,15 @@ const (
 	rankSpare
 )
 
-// promotionWait moves a firm claim up one rank, so that nothing starves.
+// promotionWait is how long a lane can go without an agent while it needs one.
 const promotionWait = 10 * time.Minute
 
 // prioritize sorts by rank, then by how many agents the claim's pool would have, then by age.
 func (r *round) prioritize(claims []claim) {
 	for i := range claims {
-		claims[i].rank = r.rank(&claims[i])
+		claims[i].rank = rank(&claims[i])
 	}
+	r.promote(claims)
 	slices.SortStableFunc(claims, func(a, b claim) int { return cmp.Or(a.rank-b.rank, a.since.Compare(b.since)) })
 	shares := map[string]int{}
 	for i := range r.State.Launches {
@@ -40,21 +42,35 @@ func (r *round) prioritize(claims []claim) {
 	slices.SortStableFunc(claims, func(a, b claim) int { return cmp.Or(a.rank-b.rank, a.share-b.share) })
 }
 
-// rank stops promotion at the top, so that one pool's long backlog cannot outrank every other pool's jobs.
-func (r *round) rank(c *claim) int {
-	promotions := int(r.since(c.since) / promotionWait)
+func rank(c *claim) int {
 	switch {
 	case c.reason == fleet.ReasonQueued && c.lane == fleet.LaneApply:
 		return rankApply
 	case c.reason == fleet.ReasonQueued:
-		return max(rankPlan-promotions, rankApply)
+		return rankPlan
 	case c.reason == fleet.ReasonScout:
-		return max(rankScout-promotions, rankApply)
+		return rankScout
 	case c.reason == fleet.ReasonNear:
 		return rankNear
 	case c.reason == fleet.ReasonAhead:
 		return rankAhead
 	default:
 		return rankSpare
+	}
+}
+
+// promote puts first the oldest claim of each lane that has long had no agent. Only one moves up, or a
+// backlog of old plans would hold up the applies, which keep their workspaces locked.
+func (r *round) promote(claims []claim) {
+	promoted := map[[2]string]bool{}
+	for i := range claims {
+		c := &claims[i]
+		lane := [2]string{c.pool.Name, string(c.lane)}
+		if c.firm() && r.since(c.since) >= promotionWait && !promoted[lane] {
+			promoted[lane] = true
+			if r.since(r.State.Lane(c.pool.Name, c.lane).ReleasedAt) >= promotionWait {
+				c.rank = rankOverdue
+			}
+		}
 	}
 }

@@ -212,6 +212,6 @@ func (r *round) forgetWhatIsDone() {
 	})
 	r.State.Lanes = slices.DeleteFunc(r.State.Lanes, func(lane fleet.LaneState) bool {
 		_, served := r.settings.Pool(lane.Pool)
-		return !served || lane.Scouts == 0 && lane.Window == 0 && lane.ScoutedAt.IsZero()
+		return !served || lane.Scouts == 0 && lane.Window == 0 && lane.ScoutedAt.IsZero() && r.since(lane.ReleasedAt) >= promotionWait
 	})
 }

@@ -82,6 +82,7 @@ type LaneState struct {
 	Scouts      int       `json:"scouts,omitempty"`
 	ScoutsSince time.Time `json:"scouts_since,omitzero"`
 	ScoutedAt   time.Time `json:"scouted_at,omitzero"`
+	ReleasedAt  time.Time `json:"released_at,omitzero"` // it last got an agent
 	// Window bounds the agents offered while TFE holds queued jobs back; 0 is no bound.
 	Window int `json:"window,omitempty"`
 }

@@ -19,15 +19,15 @@ const (
 	SettleLimit = 90 * time.Minute
 )
 
-type poolJob struct {
+type poolLane struct {
 	pool string
-	job  fleet.JobType
+	lane fleet.Lane
 }
 
-// progress remembers since when each kind of job has waited with nothing in its way, and none was taken.
+// progress remembers since when each lane has waited with nothing in its way, and none was taken.
 type progress struct {
 	checkedAt time.Time
-	since     map[poolJob]time.Time
+	since     map[poolLane]time.Time
 }
 
 func (c *checker) afterStep() {
@@ -36,12 +36,12 @@ func (c *checker) afterStep() {
 		return
 	}
 	earlier := c.progress.since
-	c.progress = progress{now, map[poolJob]time.Time{}}
+	c.progress = progress{now, map[poolLane]time.Time{}}
 	if w.Faults.any() || w.Hindered {
 		return
 	}
 	for _, job := range w.TFE.Inventory().Queued {
-		key := poolJob{job.Pool, job.Type}
+		key := poolLane{job.Pool, job.Type.Lane()}
 		if _, seen := c.progress.since[key]; seen || !c.hasRoom(job) {
 			continue
 		}

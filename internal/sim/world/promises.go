@@ -54,7 +54,7 @@ type checker struct {
 }
 
 func newChecker(w *World) checker {
-	return checker{world: w, live: map[string]ecssim.Task{}, progress: progress{since: map[poolJob]time.Time{}}}
+	return checker{world: w, live: map[string]ecssim.Task{}, progress: progress{since: map[poolLane]time.Time{}}}
 }
 
 func (c *checker) fail(promise Promise, format string, args ...any) {
@@ -86,7 +86,7 @@ func (c *checker) noSecret(where string, texts ...string) {
 func (c *checker) onTFE(event tfesim.Event) {
 	switch event.Kind {
 	case tfesim.JobTaken:
-		delete(c.progress.since, poolJob{event.Job.Pool, event.Job.Type})
+		delete(c.progress.since, poolLane{event.Job.Pool, event.Job.Type.Lane()})
 	case tfesim.AgentRevoked:
 		c.fail(P2, "the token of live agent %s was deleted", event.Agent)
 	case tfesim.AgentRegistered:

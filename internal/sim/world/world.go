@@ -135,6 +135,16 @@ func (w *World) Advance(d time.Duration) error {
 	return w.checker.err()
 }
 
+// Close ends the dispatcher's processes, which would otherwise keep the world in memory.
+func (w *World) Close() {
+	w.Faults = Faults{Crashes: 1, Down: []Service{Lambda}}
+	for limit := w.Clock.Now().Add(functionTimeout); w.queue.running > 0; {
+		if !w.Clock.Step(limit) {
+			return
+		}
+	}
+}
+
 // API reaches TFE with Dayfly's token, at once and with no faults.
 func (w *World) API() tfesim.Direct {
 	return tfesim.Direct{Server: w.TFE, Address: Address, Token: APIToken}

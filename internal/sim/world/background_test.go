@@ -1,0 +1,79 @@
+package world_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/sim/tfesim"
+)
+
+const roles = `"plan_role":"arn:aws:iam::123456789012:role/plan","apply_role":"arn:aws:iam::123456789012:role/apply"`
+
+func TestNoScoutsWhereNoWorkspaceHasAssessments(t *testing.T) {
+	s := newScene(t, onePool)
+	s.silent("prod")
+	s.pass(6 * time.Hour)
+	s.expect("tasks", s.started(), 0)
+}
+
+func TestABacklogOfAssessmentsIsClearedInAnEmptyPool(t *testing.T) {
+	s := newScene(t, onePool)
+	s.TFE.AddWorkspace(tfesim.WorkspaceSpec{PoolID: s.Pools["prod"], Assessments: true})
+	s.pass(35 * time.Minute)
+	for range 50 {
+		s.TFE.QueueJob(s.Pools["prod"], fleet.JobAssessment, time.Minute)
+	}
+	s.TFE.QueueJob(s.Pools["prod"], fleet.JobTest, time.Minute)
+	s.until("the first", 31*time.Minute, func() bool { return len(s.Jobs) > 0 })
+	s.until("the rest", 15*time.Minute, func() bool { return len(s.Jobs) == 50 })
+	s.pass(time.Hour)
+	s.expect("jobs of a type that the pool did not ask for", len(s.TFE.Inventory().Queued), 1)
+	s.atMost("tasks", s.started(), 50+15)
+}
+
+func TestEveryOtherJobTypeIsServedWithItsRole(t *testing.T) {
+	for _, job := range fleet.BackgroundJobs() {
+		if job == fleet.JobAssessment || job == fleet.JobPolicy {
+			continue
+		}
+		t.Run(string(job), func(t *testing.T) {
+			s := newScene(t, `{"prod":{"background":["`+string(job)+`"],`+roles+`}}`)
+			s.TFE.QueueJob(s.Pools["prod"], job, time.Minute)
+			s.until("the job", 6*time.Minute, func() bool { return len(s.Jobs) == 1 })
+			want := "arn:aws:iam::123456789012:role/plan"
+			if job == fleet.JobStackApply {
+				want = "arn:aws:iam::123456789012:role/apply"
+			}
+			for _, task := range s.ECS.Live() {
+				if got := *task.Request.Overrides.TaskRoleArn; got != want {
+					t.Errorf("ran as %s", got)
+				}
+			}
+		})
+	}
+}
+
+func TestPolicyJobsAreInferredFromRunStatus(t *testing.T) {
+	s := newScene(t, `{"prod":{"background":["policy"]}}`)
+	s.pass(time.Hour)
+	s.expect("tasks with no run", s.started(), 0)
+	run := s.TFE.CreateRun(tfesim.RunSpec{WorkspaceID: s.silent("prod"), Speculative: true, Plan: time.Minute, Policy: 5 * time.Second})
+	s.reaches(run, "policy_checking", 3*time.Minute)
+	s.reaches(run, planned, 70*time.Second)
+	s.settle()
+}
+
+func TestAnAssessmentDoesNotUseUpAPlansAgent(t *testing.T) {
+	s := newScene(t, onePool)
+	s.TFE.QueueJob(s.Pools["prod"], fleet.JobAssessment, time.Hour)
+	s.reaches(s.plan(s.connected("prod"), time.Minute), "planning", 45*time.Second)
+	s.expect("tasks", s.started(), 1)
+}
+
+func TestAStandingForwarderIsNeverSupply(t *testing.T) {
+	s := newScene(t, onePool)
+	_, _, _ = s.TFE.Register(s.TFE.AddToken(s.Pools["prod"], "forwarder").Value, "forwarder", "amd64")
+	s.reaches(s.plan(s.connected("prod"), time.Minute), "planning", 45*time.Second)
+	s.settle()
+}

@@ -1,0 +1,115 @@
+package world_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/config"
+	"github.com/dayfly/dayfly/internal/dispatch"
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/sim/tfesim"
+	"github.com/dayfly/dayfly/internal/sim/world"
+)
+
+// Each of these makes a classic mistake.
+type (
+	trustsWebhooks  struct{ dispatch.TFE }
+	keepsTokens     struct{ dispatch.TFE }
+	listsTooMuch    struct{ dispatch.TFE }
+	stopsBusyTasks  struct{ dispatch.Tasks }
+	retriesAfresh   struct{ dispatch.Tasks }
+	takesErrorsAway struct{ dispatch.Tasks }
+	logsTickets     struct {
+		dispatch.Tickets
+		log *slog.Logger
+	}
+)
+
+func (trustsWebhooks) ListRuns(context.Context, fleet.RunQuery) (fleet.Page[fleet.Run], error) {
+	return fleet.Page[fleet.Run]{}, nil
+}
+
+func (keepsTokens) DeleteToken(context.Context, string) error { return nil }
+
+func (l listsTooMuch) ReadRun(ctx context.Context, id string) (fleet.Run, fleet.Workspace, error) {
+	_, _ = l.ListRuns(ctx, fleet.RunQuery{Page: 1})
+	return l.TFE.ReadRun(ctx, id)
+}
+
+func (s stopsBusyTasks) Describe(ctx context.Context, ids []string) ([]fleet.Task, error) {
+	tasks, err := s.Tasks.Describe(ctx, ids)
+	for _, task := range tasks {
+		if task.Status == fleet.TaskRunning {
+			_ = s.Stop(ctx, task.ID, fleet.ReasonUnneeded)
+		}
+	}
+	return tasks, err
+}
+
+func (r retriesAfresh) Start(ctx context.Context, request fleet.TaskRequest) (string, error) {
+	id, err := r.Tasks.Start(ctx, request)
+	if err != nil {
+		request.Launch += "x"
+		return r.Tasks.Start(ctx, request)
+	}
+	return id, nil
+}
+
+func (t takesErrorsAway) Describe(ctx context.Context, ids []string) ([]fleet.Task, error) {
+	tasks, _ := t.Tasks.Describe(ctx, ids)
+	return tasks, nil
+}
+
+func (l logsTickets) Settle(ctx context.Context, launch fleet.LaunchID, ticket fleet.Ticket) (fleet.Order, error) {
+	body, _ := ticket.Encode()
+	l.log.Info("writing ticket", "body", string(body))
+	return l.Tickets.Settle(ctx, launch, ticket)
+}
+
+// ordeal has busy pools, lost answers, an outage of ECS, and approvals that no webhook announces.
+func ordeal(alter func(*dispatch.Dispatcher)) error {
+	w, err := world.New(world.Options{Variables: config.Variables{Pools: `{"prod":{"max":10}}`}, Alter: alter})
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	w.Faults.LostAnswers = 0.2
+	for i := range 30 {
+		workspace := w.TFE.AddWorkspace(tfesim.WorkspaceSpec{PoolID: w.Pools["prod"], Notify: true})
+		w.TFE.CreateRun(tfesim.RunSpec{WorkspaceID: workspace, Fetch: 20 * time.Second, Plan: time.Duration(i) * time.Minute, Approval: 20 * time.Minute, Apply: time.Minute})
+	}
+	if err := w.Advance(20 * time.Minute); err != nil {
+		return err
+	}
+	w.Faults = world.Faults{Down: []world.Service{world.ECS}}
+	if err := w.Advance(10 * time.Minute); err != nil {
+		return err
+	}
+	return w.Settle()
+}
+
+func TestTheCheckerCatchesABrokenVariantOfEachPromise(t *testing.T) {
+	if err := ordeal(nil); err != nil {
+		t.Fatalf("the real dispatcher: %v", err)
+	}
+	for promise, mistake := range map[world.Promise]func(*dispatch.Dispatcher){
+		world.P1: withTFE(func(api dispatch.TFE) dispatch.TFE { return trustsWebhooks{api} }),
+		world.P2: func(d *dispatch.Dispatcher) { d.Tasks = stopsBusyTasks{d.Tasks} },
+		world.P3: func(d *dispatch.Dispatcher) { d.Tasks = retriesAfresh{d.Tasks} },
+		world.P4: withTFE(func(api dispatch.TFE) dispatch.TFE { return keepsTokens{api} }),
+		world.P5: func(d *dispatch.Dispatcher) { d.Tickets = logsTickets{d.Tickets, d.Log} },
+		world.P6: withTFE(func(api dispatch.TFE) dispatch.TFE { return listsTooMuch{api} }),
+		world.P7: func(d *dispatch.Dispatcher) { d.Tasks = takesErrorsAway{d.Tasks} },
+	} {
+		t.Run(fmt.Sprintf("%.2s", promise), func(t *testing.T) {
+			err := ordeal(mistake)
+			if broken, ok := errors.AsType[*world.Broken](err); !ok || broken.Promise != promise {
+				t.Errorf("got %v, want %s broken", err, promise)
+			}
+		})
+	}
+}
