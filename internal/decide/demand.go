@@ -78,7 +78,7 @@ func (r *round) jobClaims(p *pool, lane fleet.Lane) []claim {
 	offers := r.offers(p, lane)
 
 	var claims []claim
-	for i, watch := range slices.Concat(stillQueued(p, lane, queued), near) {
+	for i, watch := range stillWaiting(p, lane, slices.Concat(queued, near)) {
 		c := claim{pool: p, lane: lane, reason: fleet.ReasonQueued, since: watch.PhaseAt, watch: watch}
 		if isNear(watch.Phase) {
 			c.reason = fleet.ReasonNear
@@ -130,17 +130,22 @@ func offerEnds(launch *fleet.Launch) time.Time {
 	}
 }
 
-// stillQueued leaves out one run for each agent that has taken an unidentified job since that run was
+// stillWaiting leaves out one run for each agent that has taken an unidentified job since that run was
 // last seen. The agent no longer counts as supply, so its job must not count as demand.
-func stillQueued(p *pool, lane fleet.Lane, queued []*fleet.Watch) []*fleet.Watch {
+func stillWaiting(p *pool, lane fleet.Lane, waiting []*fleet.Watch) []*fleet.Watch {
+	var taken []time.Time
 	for _, launch := range p.launches {
-		if launch.Lane != lane || !awaitsAttribution(launch) {
-			continue
-		}
-		if i := slices.IndexFunc(queued, func(w *fleet.Watch) bool { return w.SeenAt.Before(launch.BusyAt) }); i >= 0 {
-			queued[i].Due, queued[i].Waiting = true, fleet.ReasonAgentStarting
-			queued = slices.Delete(slices.Clone(queued), i, i+1)
+		if launch.Lane == lane && awaitsAttribution(launch) {
+			taken = append(taken, launch.BusyAt)
 		}
 	}
-	return queued
+	// The earliest agent has the fewest runs to choose from, so it chooses first.
+	slices.SortFunc(taken, time.Time.Compare)
+	for _, at := range taken {
+		if i := slices.IndexFunc(waiting, func(w *fleet.Watch) bool { return w.SeenAt.Before(at) }); i >= 0 {
+			waiting[i].Due, waiting[i].Waiting = true, fleet.ReasonAgentStarting
+			waiting = slices.Delete(waiting, i, i+1)
+		}
+	}
+	return waiting
 }
