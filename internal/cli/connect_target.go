@@ -64,7 +64,7 @@ func (f *setupFlags) open(ctx context.Context) (target setupTarget, err error) {
 	if err != nil {
 		return target, err
 	}
-	target.trial.Settings = target.Settings
+	target.trial.Settings, target.trial.Clock = target.Settings, fleet.SystemClock{}
 	if target.State, err = target.trial.Records.Load(ctx); err != nil {
 		return target, fmt.Errorf("cannot read the deployment's ledger; check that you may: %w", err)
 	}

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -62,7 +62,7 @@ func runDoctor(d dialogue, launch bool) error {
 	failures := report.Count(doctor.Failed)
 	d.say("")
 	d.say("Failed: %d. Warnings: %d. Not checked: %d.", failures, report.Count(doctor.Warning), report.Count(doctor.Unchecked))
-	if err = cmp.Or(err, printSetupJSON(d, diagnosis{target.Settings.Name, failures == 0 && err == nil, report})); err == nil && failures > 0 {
+	if err = errors.Join(err, printSetupJSON(d, diagnosis{target.Settings.Name, failures == 0 && err == nil, report})); err == nil && failures > 0 {
 		return exitCode(1)
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dayfly/dayfly/internal/dispatch"
@@ -37,21 +38,22 @@ type Trial struct {
 	Settings fleet.Settings
 	Records  Records
 	Logs     Logs
+	Clock    fleet.Clock
 	// Nudge asks for a look now. Without one the next sweep starts the tasks.
 	Nudge func(context.Context) error
 }
 
 // Run waits for every pool's trial.
 func (t Trial) Run(ctx context.Context) (report Report, err error) {
-	began := time.Now()
-	earlier, state, err := t.trials(ctx, began)
+	began := t.Clock.Now()
+	earlier, before, err := t.trials(ctx, began)
 	if err != nil {
 		return nil, err
 	}
 	// A trial that is still booting will serve our request, so only those that have been let go are someone else's.
 	earlier = slices.DeleteFunc(earlier, func(l fleet.Launch) bool { return l.Stage() == fleet.StageStarting || l.Stage() == fleet.StageParked })
 	waiting := slices.DeleteFunc(slices.Clone(t.Settings.Pools), func(pool fleet.Pool) bool {
-		idle := pool.Shadow || state.Pool(pool.Name).Mode != fleet.ModeServing
+		idle := pool.Shadow || before.Pool(pool.Name).Mode != fleet.ModeServing
 		if idle {
 			report.skip(fmt.Sprintf("pool %q is paused or in shadow mode", pool.Name), "let it start agents, and run again", CheckLaunch)
 		}
@@ -65,7 +67,7 @@ func (t Trial) Run(ctx context.Context) (report Report, err error) {
 		_ = t.Nudge(ctx) // a lost hint changes only how soon the dispatcher looks
 	}
 	for len(waiting) > 0 {
-		if err := (fleet.SystemClock{}).Sleep(ctx, trialPoll); err != nil {
+		if err := t.Clock.Sleep(ctx, trialPoll); err != nil {
 			return report, err
 		}
 		launches, state, err := t.trials(ctx, began)
@@ -73,13 +75,16 @@ func (t Trial) Run(ctx context.Context) (report Report, err error) {
 			return report, err
 		}
 		for _, pool := range slices.Clone(waiting) {
-			launch := trialOf(pool.Name, launches, earlier)
-			if settled(launch) || time.Since(began) > trialPatience {
+			launch := trialOf(pool, launches, earlier)
+			if launch.ID == "" {
+				launch = refusedLaunch(pool, before, state)
+			}
+			if settled(launch) || t.Clock.Now().Sub(began) > trialPatience {
 				// Or the dispatcher would try a failed start again and again.
 				if err := t.withdraw(ctx, pool); err != nil {
 					return report, err
 				}
-				t.judge(ctx, &report, pool, launch, state)
+				t.judge(ctx, &report, pool, launch)
 				waiting = slices.DeleteFunc(waiting, func(other fleet.Pool) bool { return other.Name == pool.Name })
 			}
 		}
@@ -107,7 +112,7 @@ func (t Trial) change(ctx context.Context, pools []fleet.Pool, change func(*flee
 func (t Trial) trials(ctx context.Context, since time.Time) ([]fleet.Launch, fleet.State, error) {
 	state, err := t.Records.Load(ctx)
 	launches := slices.Clone(state.Launches)
-	for day := since.Truncate(24 * time.Hour); err == nil && !day.After(time.Now()); day = day.Add(24 * time.Hour) {
+	for day := since.Truncate(24 * time.Hour); err == nil && !day.After(t.Clock.Now()); day = day.Add(24 * time.Hour) {
 		var ended []fleet.Launch
 		ended, err = t.Records.Day(ctx, day)
 		launches = append(launches, ended...)
@@ -116,38 +121,64 @@ func (t Trial) trials(ctx context.Context, since time.Time) ([]fleet.Launch, fle
 }
 
 // trialOf finds the pool's new trial, preferring one that has come to something. It is zero if there is none.
-func trialOf(pool string, launches, earlier []fleet.Launch) (found fleet.Launch) {
+func trialOf(pool fleet.Pool, launches, earlier []fleet.Launch) (found fleet.Launch) {
 	for _, launch := range launches {
 		old := slices.ContainsFunc(earlier, func(other fleet.Launch) bool { return other.ID == launch.ID })
-		gaveWay := launch.Intent == fleet.OrderLeave && launch.Unparked != fleet.ReasonBootTimeout
-		if launch.Pool == pool && !old && !gaveWay && !settled(found) {
+		gaveWay := launch.Intent == fleet.OrderLeave && !abandoned(launch)
+		// The dispatcher answers a lack of capacity by trying each subnet in turn.
+		if launch.Pool == pool.Name && !old && !gaveWay && !settled(found) && failureOf(launch) != fleet.ReasonNoCapacity {
 			found = launch
 		}
 	}
 	return found
 }
 
-func settled(launch fleet.Launch) bool {
-	return !launch.RegisteredAt.IsZero() || !launch.EndedAt.IsZero() || launch.Unparked == fleet.ReasonBootTimeout
+// refusedLaunch stands for a launch that ECS has refused since we began. History keeps none of those.
+func refusedLaunch(pool fleet.Pool, before, now fleet.State) fleet.Launch {
+	switch was, is := before.Pool(pool.Name), now.Pool(pool.Name); {
+	case is.Breaker.Failures > was.Breaker.Failures:
+		return fleet.Launch{Outcome: is.Breaker.Reason, Message: is.Breaker.Message}
+	case is.RefusedAt.After(was.RefusedAt) && is.CapacityRefusals > len(pool.Subnets):
+		return fleet.Launch{Outcome: fleet.ReasonNoCapacity, Message: "Fargate has no capacity in any of its subnets"}
+	case now.Quota.Until.After(before.Quota.Until):
+		return fleet.Launch{Outcome: fleet.ReasonQuota, Message: "the account has reached its limit on vCPUs"}
+	default:
+		return fleet.Launch{}
+	}
 }
 
-func (t Trial) judge(ctx context.Context, report *Report, pool fleet.Pool, launch fleet.Launch, state fleet.State) {
+func settled(launch fleet.Launch) bool {
+	return !launch.RegisteredAt.IsZero() || launch.Outcome != "" || abandoned(launch)
+}
+
+// abandoned tells a launch that was dismissed for a fault from one that gave way to a job.
+func abandoned(launch fleet.Launch) bool {
+	faults := []fleet.Reason{fleet.ReasonBootTimeout, fleet.ReasonNoCapacity, fleet.ReasonQuota, fleet.ReasonLaunchRejected, fleet.ReasonReleaseFailed}
+	return slices.Contains(faults, launch.Unparked)
+}
+
+func failureOf(launch fleet.Launch) fleet.Reason {
+	if abandoned(launch) {
+		return launch.Unparked
+	}
+	return launch.Outcome
+}
+
+func (t Trial) judge(ctx context.Context, report *Report, pool fleet.Pool, launch fleet.Launch) {
 	about := fmt.Sprintf("pool %q: ", pool.Name)
-	switch breaker := state.Pool(pool.Name).Breaker; {
+	switch {
 	case !launch.RegisteredAt.IsZero() || launch.Outcome == fleet.ReasonIdle:
 		report.add(CheckLaunch, OK, about+"agent "+fleet.AgentName(t.Settings.Name, launch.ID)+" registered", "")
 		t.checkHosts(ctx, report, pool, launch.Task)
 	case settled(launch):
-		reason := launch.Outcome
-		if launch.Unparked == fleet.ReasonBootTimeout {
-			reason = fleet.ReasonBootTimeout
+		reason, message := failureOf(launch), strings.TrimPrefix(launch.Message, about)
+		if reason == fleet.ReasonBootTimeout {
+			message = "the task did not boot in time"
 		}
-		report.add(CheckLaunch, Failed, about+cmp.Or(launch.Message, string(reason)), launchRemedy(reason))
+		report.add(CheckLaunch, Failed, about+cmp.Or(message, string(reason)), launchRemedy(reason))
 		if reason == fleet.ReasonUnregistered {
 			t.checkHosts(ctx, report, pool, launch.Task)
 		}
-	case breaker.Failures > 0:
-		report.add(CheckLaunch, Failed, about+cmp.Or(breaker.Message, string(breaker.Reason)), launchRemedy(breaker.Reason))
 	default:
 		report.add(CheckLaunch, Failed, fmt.Sprintf("%sno agent registered in %s", about, trialPatience), "see in `dayfly status` whether the dispatcher is sweeping and the pool has room")
 	}
@@ -158,7 +189,7 @@ func (t Trial) checkHosts(ctx context.Context, report *Report, pool fleet.Pool, 
 	untried := t.Settings.RequiredURLs(pool)
 	var reached, unreachable []string
 	var cursor, why string
-	for deadline := time.Now().Add(logPatience); ; {
+	for deadline := t.Clock.Now().Add(logPatience); ; {
 		lines, next, err := t.Logs.Read(ctx, task, cursor)
 		if cursor, why = cmp.Or(next, cursor), ""; err != nil {
 			why = fmt.Sprintf(" (%v)", err)
@@ -175,7 +206,7 @@ func (t Trial) checkHosts(ctx context.Context, report *Report, pool fleet.Pool, 
 				unreachable = append(unreachable, fmt.Sprintf("%s (%s)", line.URL, line.Error))
 			}
 		}
-		if len(untried) == 0 || time.Now().After(deadline) || (fleet.SystemClock{}).Sleep(ctx, trialPoll) != nil {
+		if len(untried) == 0 || t.Clock.Now().After(deadline) || t.Clock.Sleep(ctx, trialPoll) != nil {
 			break
 		}
 	}
