@@ -7,16 +7,21 @@ import (
 	"github.com/dayfly/dayfly/internal/fleet"
 )
 
-// A task takes about half a minute to boot, so one started this long before its job is ready in time.
 const (
-	applyLead = 21 * time.Second
+	typicalBoot = 30 * time.Second
+	// A task started this long before a job usually ends is ready for the next one, which follows some seconds later.
+	applyLead = 28 * time.Second
 	planLead  = 21 * time.Second
 	// overrun is how long a task waits for a job that is later than forecast.
 	overrun      = 90 * time.Second
 	approvalWait = 75 * time.Second
 
-	spareMemory  = 10 * time.Minute
-	rateHalfLife = 5 * time.Minute
+	rateHalfLife = 20 * time.Minute
+	burstGap     = 3 * time.Second
+	// spareUse is how seldom a spare may be used and still be kept.
+	spareUse = time.Hour
+	// A busy pool sees bursts as well, so it keeps this much of its arrivals in hand besides.
+	burstReserve = 2 * time.Minute
 )
 
 // jobAhead forecasts whether the run will queue a job within a boot's time, and in which lane.
@@ -42,22 +47,30 @@ func endsSoon(age, usual, lead time.Duration) bool {
 	return usual > 0 && age >= usual-lead && age < usual+overrun
 }
 
-// noteArrival counts a plan as it first comes near its queue.
+// noteArrival counts a plan as it first comes near its queue. A burst counts once, as no spares could cover it.
 func noteArrival(forecast *fleet.Forecast, from fleet.Phase, watch *fleet.Watch, now time.Time) {
-	if laneOf(watch.Phase) == fleet.LanePlan && laneOf(from) != fleet.LanePlan {
-		forecast.Rate = decayedRate(*forecast, now) + math.Ln2/rateHalfLife.Minutes()
-		forecast.ArrivedAt = now
+	if laneOf(watch.Phase) != fleet.LanePlan || laneOf(from) == fleet.LanePlan {
+		return
 	}
+	forecast.Rate = decayedRate(*forecast, now)
+	if now.Sub(forecast.ArrivedAt) >= burstGap {
+		forecast.Rate += math.Ln2 / rateHalfLife.Minutes()
+	}
+	forecast.ArrivedAt = now
 }
 
 func decayedRate(forecast fleet.Forecast, now time.Time) float64 {
 	return forecast.Rate * math.Exp2(-now.Sub(forecast.ArrivedAt).Minutes()/rateHalfLife.Minutes())
 }
 
-// spares is how many parked tasks a warm pool keeps for plans that nothing has announced.
-func spares(forecast fleet.Forecast, now time.Time) int {
-	if now.Sub(forecast.ArrivedAt) > spareMemory {
-		return 0
+// spares is how many parked tasks a warm pool keeps for plans that nothing has announced. One more is
+// worth its price while it would be used often enough, which is when the others have all been taken
+// within one boot. Arrivals are taken to be Poisson.
+func spares(forecast fleet.Forecast, now time.Time) (n int) {
+	rate := decayedRate(forecast, now)
+	inBoot := rate * typicalBoot.Minutes()
+	for allTaken, exactly := 1.0, math.Exp(-inBoot); rate*allTaken*spareUse.Minutes() >= 1; n++ {
+		allTaken, exactly = allTaken-exactly, exactly*inBoot/float64(n+1)
 	}
-	return 1 + int(decayedRate(forecast, now)/2)
+	return n + int(rate*burstReserve.Minutes())
 }

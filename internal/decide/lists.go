@@ -11,7 +11,7 @@ const (
 	// listSpacing spends 25 of the 30 runs lists that TFE allows in a minute; the rest absorbs bunching.
 	listSpacing = 2400 * time.Millisecond
 	// cycleInterval is the least time between two readings of the filtered list's first page.
-	cycleInterval   = 4 * time.Second
+	cycleInterval   = 3 * time.Second
 	throttlePenalty = 15 * time.Second
 
 	slowInterval        = 30 * time.Second

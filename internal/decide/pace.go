@@ -11,7 +11,7 @@ import (
 const (
 	// idleSweep keeps the time to notice an unannounced job under 15 seconds.
 	idleSweep  = 14 * time.Second
-	denseSweep = 5 * time.Second
+	denseSweep = 4 * time.Second
 
 	maxRunReadsPerLook = 10
 	nearPoll           = 500 * time.Millisecond

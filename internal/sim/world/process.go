@@ -17,6 +17,8 @@ type process struct {
 	life  context.Context
 	end   context.CancelFunc
 	dead  bool
+
+	tokenReadAt time.Time
 }
 
 func (w *World) newProcess() *process {
@@ -25,14 +27,15 @@ func (w *World) newProcess() *process {
 	api := &tfePort{process: p, api: w.API()}
 	p.Dispatcher = &dispatch.Dispatcher{
 		Connect: func(context.Context) (dispatch.Connection, error) {
+			w.meterSecret(&p.tokenReadAt, tokenLife)
 			return dispatch.Connection{Settings: w.Settings, TFE: api}, nil
 		},
 		Callbacks: api, Ledger: &ledgerPort{process: p}, Inbox: p, History: p, Secrets: p, Sweeps: p, Tickets: &ticketsPort{process: p},
 		Tasks: &tasksPort{process: p, fargate: tasks.Fargate{ECS: w.ECS, Cluster: cluster, Deployment: w.Settings.Name, Bucket: "tickets"}},
 		Clock: w.Clock, NewID: w.newID, Log: slog.New(recorder{w, p}),
 		Measure: func(counted fleet.Metrics) {
-			if counted != (fleet.Metrics{ReadTFE: counted.ReadTFE}) && !p.dead {
-				w.Metrics = append(w.Metrics, counted)
+			if !p.dead {
+				w.measure(counted)
 			}
 		},
 	}
@@ -91,12 +94,16 @@ type ledgerPort struct {
 func (l *ledgerPort) Load(ctx context.Context) (fleet.State, error) {
 	return call(l.process, DynamoDB, "Load", func() (fleet.State, error) {
 		state, err := l.states.read(l.world, struct{}{}, func() (fleet.State, error) { return l.world.Store.state, nil })
+		l.world.meterRead()
 		return state.Clone(), err
 	})
 }
 
 func (l *ledgerPort) Save(ctx context.Context, state fleet.State) error {
-	return l.do(DynamoDB, "Save", func() error { return l.world.Store.Save(ctx, state) })
+	return l.do(DynamoDB, "Save", func() error {
+		l.world.meterWrite(state)
+		return l.world.Store.Save(ctx, state)
+	})
 }
 
 type ticketsPort struct {

@@ -48,6 +48,7 @@ func (w *World) deliver(delivery tfesim.Delivery, done func(int)) {
 	request.Header.Set(delivery.Header, delivery.Signature)
 	reply := httptest.NewRecorder()
 	w.Usage.Webhooks++
+	w.meterSecret(&w.meter.keyReadAt, webhook.KeyLife)
 	webhook.Handler{
 		Keys: func(context.Context) ([]fleet.Secret, error) { return []fleet.Secret{WebhookKey}, nil },
 		Queue: func(_ context.Context, hint fleet.Hint) error {

@@ -44,6 +44,7 @@ type Options struct {
 	Variables config.Variables
 	Boot      time.Duration // the mean; 0 is DefaultBoot
 	AgentPoll time.Duration // 0 is 30 s
+	Meter     bool
 	// Alter changes each new dispatcher.
 	Alter func(*dispatch.Dispatcher)
 }
@@ -72,16 +73,7 @@ type World struct {
 	queue   queue
 	runners map[fleet.LaunchID]*runner
 	checker checker
-}
-
-// Usage counts what AWS bills for, apart from tasks.
-type Usage struct {
-	Calls       map[Call]int
-	Messages    int
-	Invocations int
-	Running     time.Duration // of the dispatcher function
-	Webhooks    int
-	TicketPolls int
+	meter   meter
 }
 
 // New makes a world whose schedule is ticking. Its error is about the variables.

@@ -1,0 +1,133 @@
+// Package trace is the format of a workload: one run a line, as JSON, with every number in seconds.
+package trace
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Limits of a trace.
+const (
+	MaxRuns = 200_000
+	MaxSpan = 13 * Week // of at and approval
+	maxStep = 24 * time.Hour
+)
+
+// Week is the unit of a trace's length.
+const Week = 7 * 24 * time.Hour
+
+// Seconds is a length of time as a trace writes it.
+type Seconds float64
+
+// Duration converts it.
+func (s Seconds) Duration() time.Duration { return time.Duration(float64(s) * float64(time.Second)) }
+
+// Outcome is how a run's plan turned out.
+type Outcome string
+
+// The outcomes.
+const (
+	Errored   Outcome = "errored"
+	NoChanges Outcome = "no_changes"
+	Changes   Outcome = "changes"
+	Discarded Outcome = "discarded"
+)
+
+// Run is one line.
+type Run struct {
+	At          Seconds  `json:"at"`
+	Workspace   string   `json:"workspace"`
+	Speculative bool     `json:"speculative"`
+	AutoApply   bool     `json:"auto_apply"`
+	Fetch       Seconds  `json:"fetch"`
+	Plan        Seconds  `json:"plan"`
+	Checks      Seconds  `json:"checks"`
+	Outcome     Outcome  `json:"outcome"`
+	Approval    *Seconds `json:"approval,omitempty"`
+	Apply       *Seconds `json:"apply,omitempty"`
+}
+
+// Read gives the runs in order of creation. Its errors name the line.
+func Read(from io.Reader) (runs []Run, err error) {
+	lines := bufio.NewScanner(transform.NewReader(from, unicode.BOMOverride(transform.Nop)))
+	number := 1
+	for ; lines.Scan(); number++ {
+		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
+			continue
+		}
+		run, err := parse(lines.Bytes())
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+		if runs = append(runs, run); len(runs) > MaxRuns {
+			return nil, fmt.Errorf("line %d: a trace can have %d runs; export a shorter period", number, MaxRuns)
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return nil, fmt.Errorf("line %d is over 64 KiB: put each run on a line of its own", number)
+	case err != nil:
+		return nil, fmt.Errorf("line %d: %w", number, err)
+	case len(runs) == 0:
+		return nil, errors.New("it holds no run; `dayfly trace` exports some")
+	}
+	slices.SortStableFunc(runs, func(a, b Run) int { return cmp.Compare(a.At, b.At) })
+	return runs, nil
+}
+
+func parse(line []byte) (Run, error) {
+	run := Run{At: -1, Plan: -1} // so that leaving them out is caught
+	decoder := json.NewDecoder(bytes.NewReader(line))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(&run)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return run, fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
+	}
+	if err == nil && len(bytes.TrimSpace(line[decoder.InputOffset():])) > 0 {
+		err = errors.New("more follows the first")
+	}
+	if err != nil {
+		return run, fmt.Errorf("each line must be one run, as a JSON object: %s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	run.Outcome = Outcome(strings.ToLower(strings.TrimSpace(string(run.Outcome))))
+	return run, run.check()
+}
+
+func (r Run) check() error {
+	for _, field := range []struct {
+		name  string
+		value *Seconds
+		limit time.Duration
+	}{
+		{"at", &r.At, MaxSpan}, {"fetch", &r.Fetch, maxStep}, {"plan", &r.Plan, maxStep}, {"checks", &r.Checks, maxStep},
+		{"approval", r.Approval, MaxSpan}, {"apply", r.Apply, maxStep},
+	} {
+		if field.value != nil && (*field.value < 0 || float64(*field.value) > field.limit.Seconds()) {
+			return fmt.Errorf("%s must be from 0 to %.0f seconds", field.name, field.limit.Seconds())
+		}
+	}
+	switch {
+	case r.Workspace == "":
+		return errors.New("workspace is missing")
+	case !slices.Contains([]Outcome{Errored, NoChanges, Changes, Discarded}, r.Outcome):
+		return fmt.Errorf("outcome must be errored, no_changes, changes or discarded, got %.40q", r.Outcome)
+	case r.Apply != nil && (r.Speculative || r.Outcome != Changes):
+		return errors.New("only a run with the outcome changes that is not speculative can have an apply")
+	default:
+		return nil
+	}
+}
+
+// Span is the whole weeks in which the runs were created.
+func Span(runs []Run) time.Duration { return runs[len(runs)-1].At.Duration().Truncate(Week) + Week }
