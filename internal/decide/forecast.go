@@ -67,6 +67,9 @@ func decayedRate(forecast fleet.Forecast, now time.Time) float64 {
 // worth its price while it would be used often enough, which is when the others have all been taken
 // within one boot. Arrivals are taken to be Poisson.
 func spares(forecast fleet.Forecast, now time.Time) (n int) {
+	if now.Sub(forecast.ArrivedAt) >= spareUse {
+		return 0
+	}
 	rate := decayedRate(forecast, now)
 	inBoot := rate * typicalBoot.Minutes()
 	for allTaken, exactly := 1.0, math.Exp(-inBoot); rate*allTaken*spareUse.Minutes() >= 1; n++ {

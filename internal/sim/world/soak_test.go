@@ -68,8 +68,11 @@ func TestSoak(t *testing.T) {
 func TestASeedReplaysExactly(t *testing.T) {
 	first, firstErr := storm(3)
 	second, secondErr := storm(3)
-	if err := errors.Join(firstErr, secondErr); err != nil || len(first.Log) == 0 || !slices.Equal(first.Log, second.Log) {
-		t.Fatalf("two runs of one seed logged %d and %d lines that differ; error: %v", len(first.Log), len(second.Log), err)
+	if err := errors.Join(firstErr, secondErr); err != nil {
+		t.Fatal(err)
+	}
+	if len(first.Log) == 0 || !slices.Equal(first.Log, second.Log) {
+		t.Fatalf("two runs of one seed logged %d and %d lines that differ", len(first.Log), len(second.Log))
 	}
 }
 
