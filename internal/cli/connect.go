@@ -56,6 +56,9 @@ func runConnect(d dialogue, options connect.Options, tokenFile string, dryRun bo
 	if err != nil {
 		return err
 	}
+	if options.RotateKey && target.account == nil {
+		return errors.New("a local deployment has one key: change DAYFLY_WEBHOOK_KEY, restart `dayfly serve`, and connect again")
+	}
 	d.introduce(target)
 	if options.SetupToken, err = d.setupToken(); err != nil {
 		return err

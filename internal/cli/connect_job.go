@@ -60,7 +60,7 @@ func (d dialogue) carryOut(target setupTarget, job *connect.Job, dryRun bool, cl
 
 func (d dialogue) showChanges(changes []connect.Change) {
 	if len(changes) == 0 {
-		d.say("Nothing to change.")
+		d.say("No changes.")
 		return
 	}
 	d.say("Changes:")

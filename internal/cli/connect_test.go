@@ -66,6 +66,7 @@ func TestConnectingALocalDeploymentAndDisconnectingWithoutIt(t *testing.T) {
 	t.Setenv("DAYFLY_SETUP_TOKEN", "hush-owner")
 	connect := "connect --webhook-url " + hook.URL
 	s.run(connect+" --global --dry-run", "", true, "would delay every run")
+	s.run(connect+" --rotate-key", "", false, "change DAYFLY_WEBHOOK_KEY")
 	s.run(connect, "", false, "add --yes")
 	s.run(connect+" --yes", "", true, "Changes made: 3.")
 	var again connection

@@ -54,8 +54,11 @@ func Prepare(ctx context.Context, d Deployment, options Options, progress Progre
 		return nil, err
 	}
 	layout, err := ReadLayout(ctx, setup, d)
-	if err != nil {
-		return nil, fmt.Errorf("%w; give the token %s, or check DAYFLY_SETUP_TOKEN if it is set", err, LeastRights)
+	switch {
+	case err != nil && setup != runtime:
+		return nil, fmt.Errorf("with the setup token: %w; use a current token of one of the organization's owners", err)
+	case err != nil:
+		return nil, fmt.Errorf("%w; give the token's team %s", err, LeastRights)
 	}
 	job.planPools(layout, options.CreatePools)
 	switch {

@@ -150,7 +150,7 @@ func (w Wiring) planNotifications(plan *Plan) {
 }
 
 func notificationsHidden() Gap {
-	return Gap{Reason: "the token may not manage notifications", Remedy: setupRemedy + "; an organization token cannot", Fault: true, Unseen: true}
+	return Gap{Reason: "the token may not manage notifications", Remedy: setupRemedy + " (an organization token will not do)", Fault: true, Unseen: true}
 }
 
 func tasksHidden() Gap {

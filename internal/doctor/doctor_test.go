@@ -162,6 +162,7 @@ func TestEachCheckFindsItsOwnFault(t *testing.T) {
 			p.must(err)
 		}, doctor.CheckWorkspaces, failed, "disabled"},
 		{"no setup token", func(p *patient) { p.doctor.SetupToken = "" }, doctor.CheckWorkspaces, unchecked, "may not manage"},
+		{"wrong setup token", func(p *patient) { p.doctor.SetupToken = "expired" }, doctor.CheckToken, warning, "setup token"},
 		{"mandatory", func(p *patient) {
 			p.enforce(gotfe.WorkspaceRunTaskUpdateOptions{EnforcementLevel: gotfe.Mandatory})
 		}, doctor.CheckEnforcement, failed, "[app]"},

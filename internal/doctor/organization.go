@@ -34,6 +34,11 @@ func (d Doctor) examineOrganization(ctx context.Context, report *Report) bool {
 	server, err := runtime.Server(ctx)
 	checkServer(report, server, err)
 	entitlements, err := setup.Entitlements(ctx)
+	if errors.Is(err, fleet.ErrUnauthorized) {
+		report.add(CheckToken, Warning, "TFE refused the setup token, so it is not used", setupRemedy)
+		setup = runtime
+		entitlements, err = setup.Entitlements(ctx)
+	}
 	checkEntitlements(report, entitlements, err)
 	if layoutErr != nil {
 		report.skip("it needs the list of workspaces", "", needLayout...)
