@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dayfly/dayfly/internal/connect"
 	"github.com/dayfly/dayfly/internal/connect/connecttest"
@@ -87,6 +88,18 @@ func TestRotationDropsNoWebhookEvenIfInterrupted(t *testing.T) {
 		}
 		wantError(t, r.Deployment.Probe(t.Context(), old), "401")
 		wantSettled(t, r, connect.Options{})
+	})
+}
+
+func TestRotationWaitsForACopyOfTheWebhookThatHasJustReadTheOldKey(t *testing.T) {
+	scenario(t, func(t *testing.T, r *connecttest.Rig) {
+		for _, name := range []string{"a", "b", "c"} {
+			r.Workspace(name)
+		}
+		mustConnect(t, r, connect.Options{})
+		time.Sleep(time.Minute)
+		must(t, r.Deployment.Probe(t.Context(), r.Keys.Lines()[0])) // the other copies will take a new key at once
+		wantSubjects(t, mustConnect(t, r, connect.Options{RotateKey: true}), connect.UpdateNotification, "a", "b", "c")
 	})
 }
 
