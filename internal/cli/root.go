@@ -50,7 +50,7 @@ func newRoot() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		newDemo(), newServe(), newRunner(),
+		newDemo(), newServe(), newRunner(), newSimulate(), newTrace(),
 		newConnect(), newDisconnect(), newDoctor(),
 		newProviders(),
 		newBundle(),

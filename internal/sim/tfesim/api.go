@@ -80,13 +80,14 @@ func paginate[From, To any](items []From, p paging, convert func(From) To) fleet
 type runView struct {
 	fleet.Run               // with no Phase, and its jobs' times only
 	confirmable             bool
+	stamps                  []stamp
 	planStatus, applyStatus string
 	planAgent, applyAgent   string
 	workspace               fleet.Workspace // set by a read by id
 }
 
 func viewOf(r *run) runView {
-	view := runView{confirmable: r.confirmable, Run: fleet.Run{
+	view := runView{confirmable: r.confirmable, stamps: r.stamps, Run: fleet.Run{
 		ID: r.id, WorkspaceID: r.workspace.id, Status: r.status, PlanOnly: r.Speculative, AutoApply: r.AutoApply,
 		HasChanges: r.hasChanges, CreatedAt: r.createdAt.Truncate(time.Second),
 	}}

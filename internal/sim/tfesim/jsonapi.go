@@ -1,6 +1,7 @@
 package tfesim
 
 import (
+	"strings"
 	"time"
 
 	"github.com/dayfly/dayfly/internal/fleet"
@@ -35,12 +36,8 @@ func listDocument[T any](page fleet.Page[T], p paging, encode func(T) object) ob
 
 func runResource(v runView) object {
 	timestamps := object{}
-	for name, at := range map[string]time.Time{
-		"plan-queued-at": v.Plan.QueuedAt, "planning-at": v.Plan.StartedAt, "apply-queued-at": v.Apply.QueuedAt, "applying-at": v.Apply.StartedAt,
-	} {
-		if !at.IsZero() {
-			timestamps[name] = at.UTC().Format("2006-01-02T15:04:05+00:00")
-		}
+	for _, entered := range v.stamps {
+		timestamps[strings.ReplaceAll(entered.status, "_", "-")+"-at"] = entered.at.UTC().Format("2006-01-02T15:04:05+00:00")
 	}
 	return resource("runs", v.ID, object{
 		"status": v.Status, "plan-only": v.PlanOnly, "auto-apply": v.AutoApply, "has-changes": v.HasChanges,

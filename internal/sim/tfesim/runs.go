@@ -41,12 +41,18 @@ type RunSpec struct {
 	Command string
 }
 
+type stamp struct {
+	status string
+	at     time.Time
+}
+
 type run struct {
 	RunSpec
 	id          string
 	workspace   *workspace
 	status      string
 	createdAt   time.Time
+	stamps      []stamp
 	hasChanges  bool
 	confirmable bool
 	final       bool
@@ -133,7 +139,7 @@ func (s *Server) Run(id string) RunFacts {
 }
 
 func (s *Server) setStatus(r *run, status string) {
-	r.status = status
+	r.status, r.stamps = status, append(r.stamps, stamp{status, s.clock.Now()})
 	s.emit(Event{Kind: RunChanged, Run: r.id, Detail: status})
 }
 

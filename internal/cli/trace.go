@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/spf13/cobra"
+	"golang.org/x/time/rate"
+
+	"github.com/dayfly/dayfly/internal/config"
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/tfe"
+	"github.com/dayfly/dayfly/internal/trace"
+)
+
+func newTrace() *cobra.Command {
+	var weeks int
+	var pools []string
+	cmd := &cobra.Command{
+		Use:   "trace",
+		Short: "Export an organization's recent runs, for simulate",
+		Long: `Writes the finished runs of the last weeks to standard output, one a line. It needs no deployment, only
+TFE_ORGANIZATION, TFE_TOKEN and perhaps TFE_ADDRESS, and only reads. It holds workspace ids and times, and no names.
+
+It reads 2,500 runs a minute, which is most of what TFE allows one user. Do not use a running Dayfly's token.`,
+		Example: "  dayfly trace --pool prod > week.jsonl\n  dayfly simulate --trace week.jsonl",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if most := int(trace.MaxSpan / trace.Week); weeks < 1 || weeks > most {
+				return fmt.Errorf("--weeks must be from 1 to %d", most)
+			}
+			read, err := pastRuns(pools)
+			if err != nil {
+				return err
+			}
+			// A second short, so that the newest run falls inside the last week.
+			export, err := trace.Collect(cmd.Context(), time.Now().Add(time.Second-time.Duration(weeks)*trace.Week), read)
+			if err != nil {
+				return err
+			}
+			if len(export.Runs) == 0 {
+				return errors.New("no run finished in that time: check --pool, or raise --weeks")
+			}
+			for _, run := range export.Runs {
+				if err := json.NewEncoder(cmd.OutOrStdout()).Encode(run); err != nil {
+					return err
+				}
+			}
+			cmd.PrintErrf("Exported %d runs. Left out %d that are unfinished or never planned.\n", len(export.Runs), export.Skipped)
+			return nil
+		},
+	}
+	cmd.Flags().IntVar(&weeks, "weeks", 1, "how far back to go")
+	cmd.Flags().StringSliceVar(&pools, "pool", nil, "only the runs of this agent pool (default: the whole organization)")
+	return cmd
+}
+
+func pastRuns(pools []string) (func(context.Context, int) (fleet.Page[tfe.PastRun], error), error) {
+	variables, token := config.FromEnvironment(), config.ServeFromEnvironment().Token
+	address, err := variables.ServerAddress()
+	if variables.OrganizationName() == "" || token == "" {
+		err = errors.Join(err, errors.New("set TFE_ORGANIZATION, and TFE_TOKEN to an API token that can read its runs"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i := range pools {
+		pools[i] = strings.TrimSpace(pools[i])
+	}
+	client, err := tfe.New(address, variables.OrganizationName(), token, tfe.NewTransport(nil))
+	allowance := rate.NewLimiter(rate.Every(2400*time.Millisecond), 4)
+	return func(ctx context.Context, number int) (fleet.Page[tfe.PastRun], error) {
+		return backoff.Retry(ctx, func() (page fleet.Page[tfe.PastRun], err error) {
+			if err = allowance.Wait(ctx); err == nil {
+				page, err = client.ListPastRuns(ctx, pools, number)
+			}
+			if status, ok := errors.AsType[*tfe.StatusError](err); err != nil && !errors.Is(err, fleet.ErrThrottled) && (!ok || status.Status < 500) {
+				err = backoff.Permanent(err)
+			}
+			return page, err
+		}, backoff.WithMaxElapsedTime(2*time.Minute))
+	}, err
+}
