@@ -367,6 +367,7 @@ Resources:
     Properties:
       QueueName: !Sub dayfly-${Name}-dead-letters
       SqsManagedSseEnabled: true
+      VisibilityTimeout: 30
       MessageRetentionPeriod: 345600
 
   HintsPolicy:

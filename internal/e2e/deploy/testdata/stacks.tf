@@ -30,6 +30,7 @@ resource "aws_iam_policy" "boundary" {
 locals {
   required = {
     organization = "acme"
+    tfe_address  = "https://127.0.0.1:1"
     image        = "123456789012.dkr.ecr.us-east-1.amazonaws.com/team/runner@sha256:${sha256("")}"
     vpc_id       = aws_vpc.this.id
     subnets      = aws_subnet.this[*].id
@@ -56,7 +57,6 @@ locals {
 
     private-with-a-long-name = merge(local.required, {
       name                 = "private-with-a-long-name"
-      tfe_address          = "https://127.0.0.1:1"
       public_ip            = false
       security_groups      = [aws_security_group.more.id]
       dispatcher_subnets   = aws_subnet.this[*].id
@@ -110,7 +110,9 @@ module "stack" {
   source   = "./dayfly"
   for_each = local.stacks
 
+  functions_dir        = "dayfly/tests/functions"
   organization         = each.value.organization
+  tfe_address          = each.value.tfe_address
   image                = each.value.image
   vpc_id               = each.value.vpc_id
   subnets              = each.value.subnets
@@ -118,7 +120,6 @@ module "stack" {
   pools                = each.value.pools
   alarms               = each.value.alarms
   name                 = lookup(each.value, "name", null)
-  tfe_address          = lookup(each.value, "tfe_address", null)
   security_groups      = lookup(each.value, "security_groups", null)
   dispatcher_subnets   = lookup(each.value, "dispatcher_subnets", null)
   webhook              = lookup(each.value, "webhook", null)

@@ -1,0 +1,107 @@
+//go:build check
+
+// Package deploy checks template.yaml, the module in infra and the release that `make dist` builds.
+package deploy
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/dayfly/dayfly/internal/aws/gateway"
+	"github.com/dayfly/dayfly/internal/config"
+	"github.com/dayfly/dayfly/internal/e2e/rig"
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/sim/tfesim"
+	"github.com/dayfly/dayfly/internal/stack"
+	"github.com/dayfly/dayfly/internal/webhook"
+)
+
+// This test mostly waits for the provider, so the others run beside it.
+func TestCheckBothDeploymentsInOneAccount(t *testing.T) {
+	t.Parallel()
+	moto := rig.Moto(t)
+	workspace := rig.NewWorkspace(t, "terraform", moto, "testdata/stacks.tf")
+	workspace.Run(t, "get")
+	workspace.Run(t, "apply", "-auto-approve", "-parallelism=100")
+	workspace.Run(t, "plan", "-refresh=false", "-var=monitoring=true", "-out=monitored")
+	deployments := workspace.Deployments(t, "monitored")
+	if len(deployments) != 4 {
+		t.Fatalf("found %d deployments, want the 4 of stacks.tf", len(deployments))
+	}
+	bootstraps := map[rig.Role]string{
+		rig.Dispatcher: rig.Build(t, "./functions/dispatcher", "bootstrap"),
+		rig.Webhook:    rig.Build(t, "./functions/webhook", "bootstrap"),
+	}
+	for name, d := range deployments {
+		rig.Detach(t, moto, d)
+		t.Run(name+"/same resources", func(t *testing.T) { expectSameResources(t, d) })
+		t.Run(name+"/same permissions", func(t *testing.T) { expectSamePermissions(t, d) })
+		t.Run(name+"/manifest", func(t *testing.T) { expectUsableManifest(t, moto, name, d) })
+		for _, view := range d.Views() {
+			t.Run(name+"/"+view.Kind+" idles", func(t *testing.T) { expectIdle(t, moto, view, bootstraps) })
+		}
+	}
+
+	workspace.Run(t, "destroy", "-auto-approve", "-refresh=false", "-parallelism=100")
+	left, err := ssm.NewFromConfig(rig.Session(moto, rig.Admin)).DescribeParameters(t.Context(), &ssm.DescribeParametersInput{
+		ParameterFilters: []types.ParameterStringFilter{{Key: new("Name"), Option: new("BeginsWith"), Values: []string{"/dayfly"}}},
+	})
+	rig.Must(t, err)
+	if len(left.Parameters) > 0 {
+		t.Errorf("%s outlived its deployment", *left.Parameters[0].Name)
+	}
+}
+
+func expectUsableManifest(t *testing.T, moto, name string, d rig.Deployment) {
+	var manifest fleet.Manifest
+	decoder := json.NewDecoder(strings.NewReader(d.Template["Manifest"].At("Properties.Value").Text()))
+	decoder.DisallowUnknownFields()
+	rig.Must(t, decoder.Decode(&manifest))
+	environment := map[string]string{}
+	for _, entry := range d.Views()[1].Environments[rig.Dispatcher] {
+		name, value, _ := strings.Cut(entry, "=")
+		environment[name] = value
+	}
+	if diff := cmp.Diff(environment, manifest.Environment); diff != "" {
+		t.Errorf("commands would be wired differently (-dispatcher +manifest):\n%s", diff)
+	}
+
+	found := stack.New(rig.Session(moto, rig.Admin), config.FromMap[config.Variables](environment), config.FromMap[config.Resources](environment))
+	settings, warnings, err := found.Settings(t.Context())
+	rig.Must(t, err)
+	pools := rig.Node{Value: d.Parameters["Pools"]}.Members()
+	if delete(pools, "*"); settings.Name != name || len(settings.Pools) != len(pools) || len(warnings) > 0 {
+		t.Errorf("got %d pools of %q with warnings %q, want %d of %q", len(settings.Pools), settings.Name, warnings, len(pools), name)
+	}
+}
+
+// expectIdle starts the functions as they are before `dayfly connect`.
+func expectIdle(t *testing.T, moto string, view rig.View, bootstraps map[rig.Role]string) {
+	const environmentLimit = 4096
+	if size := len(strings.Join(view.Environments[rig.Dispatcher], "")); size > environmentLimit {
+		t.Errorf("Lambda would refuse an environment of %d bytes", size)
+	}
+	dispatcher := rig.StartFunction(t, bootstraps[rig.Dispatcher], rig.Dispatcher, view.Environments[rig.Dispatcher], moto)
+	reply, err := rig.Invoke[events.SQSEventResponse](dispatcher, events.SQSEvent{Records: []events.SQSMessage{{MessageId: "1", Body: `{"v":1,"kind":"tick"}`}}})
+	rig.Must(t, err)
+	if log := dispatcher.Log(); len(reply.BatchItemFailures)+len(dispatcher.Complaints()) > 0 || !strings.Contains(log, "not connected") || !strings.Contains(log, `"ReadTFE":1`) {
+		t.Errorf("want a dispatcher that says it is not connected, with a heartbeat and no errors; it answered %+v", reply)
+	}
+
+	if environment, listens := view.Environments[rig.Webhook]; listens {
+		function := rig.StartFunction(t, bootstraps[rig.Webhook], rig.Webhook, environment, moto)
+		reply, err := rig.Invoke[gateway.Response](function, gateway.Event{
+			HTTPMethod: http.MethodPost, Body: "{}", Headers: map[string]string{webhook.NotificationHeader: tfesim.Sign("no key is stored yet", []byte("{}"))},
+		})
+		if err != nil || reply.StatusCode != http.StatusUnauthorized {
+			t.Errorf("got %+v and %v, want 401", reply, err)
+		}
+	}
+}

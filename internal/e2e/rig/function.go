@@ -1,0 +1,67 @@
+//go:build check
+
+package rig
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/dayfly/dayfly/internal/sim/offline"
+)
+
+// Function is one instance of a function, under AWS's runtime interface emulator.
+type Function struct {
+	Log func() string
+
+	mu  sync.Mutex // an instance serves one event at a time
+	url string
+}
+
+// StartFunction gives the bootstrap only its deployment's variables, those that Lambda adds, and the endpoint.
+func StartFunction(t *testing.T, bootstrap string, role Role, environment []string, endpoint string) *Function {
+	t.Helper()
+	address, runtime := freeAddress(t), freeAddress(t)
+	command := exec.Command(Tool(t, "bin/aws-lambda-rie"), "--runtime-interface-emulator-address", address, "--runtime-api-address", runtime, bootstrap)
+	command.Dir = t.TempDir()
+	lambda := slices.DeleteFunc(offline.Env(), func(entry string) bool { return !strings.HasPrefix(entry, "AWS_") })
+	command.Env = slices.Concat(lambda, environment, []string{"AWS_ACCESS_KEY_ID=" + string(role), "AWS_SESSION_TOKEN=a/session+token=", "AWS_ENDPOINT_URL=" + endpoint})
+	return &Function{Log: serve(t, command, address), url: "http://" + address + "/2015-03-31/functions/function/invocations"}
+}
+
+// Invoke sends the function an event.
+func Invoke[Reply, Event any](f *Function, event Event) (reply Reply, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	body, err := json.Marshal(event)
+	if err != nil {
+		return reply, err
+	}
+	response, err := http.Post(f.url, "application/json", bytes.NewReader(body))
+	if err != nil {
+		return reply, err
+	}
+	defer response.Body.Close()
+	if body, err = io.ReadAll(response.Body); err != nil {
+		return reply, err
+	}
+	if response.StatusCode != http.StatusOK || bytes.Contains(body, []byte(`"errorType"`)) {
+		return reply, fmt.Errorf("the function failed: %s: %s", response.Status, body)
+	}
+	err = json.Unmarshal(body, &reply)
+	return reply, err
+}
+
+// Complaints lists the warnings and errors in the function's own log.
+func (f *Function) Complaints() []string {
+	return slices.DeleteFunc(strings.Split(f.Log(), "\n"), func(line string) bool {
+		return !strings.Contains(line, `"level":"ERROR"`) && !strings.Contains(line, `"level":"WARN"`)
+	})
+}
