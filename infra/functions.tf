@@ -79,6 +79,7 @@ resource "aws_lambda_event_source_mapping" "hints" {
   event_source_arn        = aws_sqs_queue.hints.arn
   batch_size              = 10
   function_response_types = ["ReportBatchItemFailures"]
+  tags                    = local.tags
 
   # Unlike reserved concurrency, this works within a new account's limit.
   scaling_config {

@@ -87,6 +87,12 @@ func TestATicketLeavesWaitOnce(t *testing.T) {
 	f.expectSettled(t, leave, fleet.OrderGo)
 }
 
+func TestADismissedTaskCannotBeReleased(t *testing.T) {
+	f := withWaitingTicket(t)
+	f.expectSettled(t, leave, fleet.OrderLeave)
+	f.expectSettled(t, goTicket, fleet.OrderLeave)
+}
+
 func TestTheLoserOfARaceLearnsTheWinnersOrder(t *testing.T) {
 	f := withWaitingTicket(t)
 	f.settling = func(w http.ResponseWriter, r *http.Request) {

@@ -82,7 +82,8 @@ func expectSameResources(t *testing.T, d rig.Deployment) {
 			property, attribute, _ := strings.Cut(pair, "=")
 			address := twin
 			if kind, rest, separate := strings.Cut(attribute, "/"); separate {
-				address, attribute = kind+twin[strings.Index(twin, "."):], rest
+				_, name, _ := strings.Cut(twin, ".")
+				address, attribute = kind+"."+name, rest
 				delete(unmatched, address)
 			}
 			if template, module := resource.At("Properties."+property).Meaning(), d.Module[address].At(attribute).Meaning(); template != module {
@@ -93,6 +94,11 @@ func expectSameResources(t *testing.T, d rig.Deployment) {
 			if module := d.Module[twin].At("dimensions." + dimension.At("Name").Text()); module != dimension.At("Value") {
 				t.Errorf("%s watches %v in the template and %v in the module", id, dimension, module)
 			}
+		}
+	}
+	for address, resource := range d.Module {
+		if _, takesTags := resource.Members()["tags"]; takesTags && resource.At("tags.dayfly:deployment").Text() == "" {
+			t.Errorf("%s is not tagged", address)
 		}
 	}
 	for address := range unmatched {
