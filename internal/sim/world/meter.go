@@ -13,6 +13,7 @@ type Usage struct {
 	Calls       map[Call]int
 	Messages    int
 	Invocations int
+	Looks       int           // at most: each follows one reading of the settings
 	Running     time.Duration // of the dispatcher function
 	Webhooks    int
 	TicketPolls int

@@ -27,6 +27,7 @@ func (w *World) newProcess() *process {
 	api := &tfePort{process: p, api: w.API()}
 	p.Dispatcher = &dispatch.Dispatcher{
 		Connect: func(context.Context) (dispatch.Connection, error) {
+			w.Usage.Looks++
 			w.meterSecret(&p.tokenReadAt, tokenLife)
 			return dispatch.Connection{Settings: w.Settings, TFE: api}, nil
 		},
