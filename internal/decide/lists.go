@@ -2,6 +2,7 @@ package decide
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/dayfly/dayfly/internal/fleet"
@@ -71,6 +72,19 @@ func ReserveList(settings fleet.Settings, state *fleet.State, now time.Time) *Li
 	}
 	reading.NextListAt = now.Add(time.Duration(calls) * listSpacing)
 	return plan
+}
+
+// PlaceByFilter puts the near runs of a list that was filtered to one pool in that pool, so that their
+// tasks start a look sooner. A near run is read by id at once, which corrects any error.
+func PlaceByFilter(state *fleet.State, query fleet.RunQuery, listed []Sighting) {
+	i := slices.IndexFunc(state.Pools, func(pool fleet.PoolState) bool {
+		return len(query.Pools) == 1 && cmp.Or(pool.Renamed, pool.Name) == query.Pools[0] && pool.ID != ""
+	})
+	for j := range listed {
+		if i >= 0 && !listed[j].Placed && isNear(listed[j].Run.Phase) {
+			listed[j].Placed, listed[j].PoolID = true, state.Pools[i].ID
+		}
+	}
 }
 
 func nextListAt(reading *fleet.Reading) time.Time {

@@ -40,6 +40,9 @@ func (o *observer) readLists(ctx context.Context, plan *decide.ListPlan) []decid
 			sightings, _ = o.place(runs)
 		}
 	}
+	if !plan.Legacy && !result.Legacy {
+		decide.PlaceByFilter(&o.state, plan.Query, sightings[len(slow.Items):])
+	}
 	return sightings
 }
 
