@@ -14,14 +14,17 @@ const (
 	planLead  = 21 * time.Second
 	// overrun is how long a task waits for a job that is later than forecast.
 	overrun      = 90 * time.Second
-	approvalWait = 75 * time.Second
+	approvalWait = 90 * time.Second
 
 	rateHalfLife = 20 * time.Minute
-	burstGap     = 3 * time.Second
-	// spareUse is how seldom a spare may be used and still be kept.
-	spareUse = time.Hour
+	burstGap     = 5 * time.Second
+	// How seldom a spare may be used and still be kept. The first saves a whole boot each time, and the
+	// others only what is left of one.
+	firstSpareUse = 15 * time.Minute
+	otherSpareUse = 5 * time.Minute
+	spareMemory   = 30 * time.Minute // after the last plan
 	// A busy pool sees bursts as well, so it keeps this much of its arrivals in hand besides.
-	burstReserve = 2 * time.Minute
+	burstReserve = time.Minute
 )
 
 // jobAhead forecasts whether the run will queue a job within a boot's time, and in which lane.
@@ -47,11 +50,13 @@ func endsSoon(age, usual, lead time.Duration) bool {
 	return usual > 0 && age >= usual-lead && age < usual+overrun
 }
 
-// noteArrival counts a plan as it first comes near its queue. A burst counts once, as no spares could cover it.
-func noteArrival(forecast *fleet.Forecast, from fleet.Phase, watch *fleet.Watch, now time.Time) {
-	if laneOf(watch.Phase) != fleet.LanePlan || laneOf(from) == fleet.LanePlan {
-		return
-	}
+// arrived reports whether the run's plan has come near the queue of a known pool.
+func arrived(watch *fleet.Watch) bool {
+	return watch.Pool != "" && laneOf(watch.Phase) == fleet.LanePlan
+}
+
+// noteArrival counts a plan. A burst counts once, as no spares could cover it.
+func noteArrival(forecast *fleet.Forecast, now time.Time) {
 	forecast.Rate = decayedRate(*forecast, now)
 	if now.Sub(forecast.ArrivedAt) >= burstGap {
 		forecast.Rate += math.Ln2 / rateHalfLife.Minutes()
@@ -66,14 +71,16 @@ func decayedRate(forecast fleet.Forecast, now time.Time) float64 {
 // spares is how many parked tasks a warm pool keeps for plans that nothing has announced. One more is
 // worth its price while it would be used often enough, which is when the others have all been taken
 // within one boot. Arrivals are taken to be Poisson.
-func spares(forecast fleet.Forecast, now time.Time) (n int) {
-	if now.Sub(forecast.ArrivedAt) >= spareUse {
+func spares(forecast fleet.Forecast, now time.Time) int {
+	rate := decayedRate(forecast, now)
+	if now.Sub(forecast.ArrivedAt) >= spareMemory || rate*firstSpareUse.Minutes() < 1 {
 		return 0
 	}
-	rate := decayedRate(forecast, now)
-	inBoot := rate * typicalBoot.Minutes()
-	for allTaken, exactly := 1.0, math.Exp(-inBoot); rate*allTaken*spareUse.Minutes() >= 1; n++ {
-		allTaken, exactly = allTaken-exactly, exactly*inBoot/float64(n+1)
+	inBoot, n := rate*typicalBoot.Minutes(), 1
+	exactly := math.Exp(-inBoot)
+	for allTaken := 1 - exactly; rate*allTaken*otherSpareUse.Minutes() >= 1; n++ {
+		exactly *= inBoot / float64(n)
+		allTaken -= exactly
 	}
 	return n + int(rate*burstReserve.Minutes())
 }

@@ -75,6 +75,7 @@ func (r *round) foldRun(sighting *Sighting, at time.Time) {
 	if watch == nil {
 		return
 	}
+	hadArrived := arrived(watch)
 	if sighting.ByID {
 		watch.Pool, watch.Due, watch.ReadAt, watch.Planned = pool, false, at, run.Plan.Over
 		watch.PlanDuration, watch.ApplyDuration = sighting.Workspace.PlanDuration, sighting.Workspace.ApplyDuration
@@ -98,6 +99,9 @@ func (r *round) foldRun(sighting *Sighting, at time.Time) {
 	watch.SeenAt, watch.MissingSince = at, time.Time{}
 	if phase != watch.Phase {
 		r.enterPhase(watch, phase, sighting)
+	}
+	if arrived(watch) && !hadArrived {
+		noteArrival(&r.State.Pool(watch.Pool).Forecast, r.now)
 	}
 }
 
@@ -133,9 +137,6 @@ func (r *round) enterPhase(watch *fleet.Watch, phase fleet.Phase, sighting *Sigh
 	watch.Phase, watch.PhaseAt, watch.Probes, watch.Waiting = phase, r.now, 0, ""
 	if entered := enteredAt(&sighting.Run, phase); !entered.IsZero() && entered.Before(r.now) {
 		watch.PhaseAt = entered
-	}
-	if watch.Pool != "" {
-		noteArrival(&r.State.Pool(watch.Pool).Forecast, from, watch, r.now)
 	}
 	if !watch.PlanOnly && (phase == fleet.PhaseOver || phase == fleet.PhaseWindingUp) {
 		if next := nextInLine(r.State.Runs, watch.WorkspaceID); next != nil {

@@ -32,20 +32,26 @@ func New(config aws.Config, bucket string) Bucket {
 	})}
 }
 
-// Create writes a waiting ticket, unless there is one, and a fresh environment file.
+// Create writes a waiting ticket, unless there is one, and a fresh environment file. A job waits
+// on this, so both are written at once.
 func (b Bucket) Create(ctx context.Context, launch fleet.LaunchID) error {
 	key := fleet.TicketKey(launch)
-	if err := b.write(ctx, &s3.PutObjectInput{Key: &key, IfNoneMatch: new("*")}, fleet.Ticket{Order: fleet.OrderWait}); err != nil && !hasCode(err, "PreconditionFailed") {
-		return err
-	}
 	signed, err := s3.NewPresignClient(b.client).PresignGetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: &key}, s3.WithPresignExpires(fleet.TicketURLLifetime))
 	if err != nil {
 		return err
 	}
-	_, err = b.client.PutObject(ctx, &s3.PutObjectInput{
-		Bucket: &b.name, Key: new(fleet.EnvironmentKey(launch)), Body: strings.NewReader(fleet.TicketURLVariable + "=" + signed.URL + "\n"),
+	var ticketErr, fileErr error
+	fleet.SystemClock{}.Together(func() {
+		ticketErr = b.write(ctx, &s3.PutObjectInput{Key: &key, IfNoneMatch: new("*")}, fleet.Ticket{Order: fleet.OrderWait})
+	}, func() {
+		_, fileErr = b.client.PutObject(ctx, &s3.PutObjectInput{
+			Bucket: &b.name, Key: new(fleet.EnvironmentKey(launch)), Body: strings.NewReader(fleet.TicketURLVariable + "=" + signed.URL + "\n"),
+		})
 	})
-	return err
+	if hasCode(ticketErr, "PreconditionFailed") {
+		return fileErr
+	}
+	return errors.Join(ticketErr, fileErr)
 }
 
 // Settle replaces a waiting ticket, and returns the order that stands.

@@ -114,7 +114,6 @@ type ticketsPort struct {
 
 func (t *ticketsPort) Create(_ context.Context, launch fleet.LaunchID) error {
 	return t.do(S3, "Create", func() error {
-		t.wait(CallLatency) // the ticket and the environment file are two writes
 		t.world.Store.createTicket(launch)
 		return nil
 	})

@@ -14,8 +14,8 @@ const (
 	strandedAfter = 15 * time.Minute
 	// hiddenAllowance is added for a job that only a scout can find.
 	hiddenAllowance = time.Hour
-	// SettleLimit is how long after the last job everything must be gone. It covers an audit's two absences,
-	// a hung agent's grace, and the hour between the audits of an idle deployment.
+	// SettleLimit is how long after the last job everything must be gone. It covers a warm pool's last spare,
+	// the hour between the audits of an idle deployment, and an audit's two absences.
 	SettleLimit = 90 * time.Minute
 )
 
@@ -109,7 +109,8 @@ func (w *World) Settle() error {
 func (w *World) working() bool {
 	inventory := w.TFE.Inventory()
 	for _, r := range w.runners {
-		if r.job != nil && !r.jobOver {
+		// Where TFE does not say which job a hung agent took, only the time limit allows force.
+		if r.job != nil && (!r.jobOver || r.hung && w.Clock.Now().Sub(r.startedAt) < jobTimeLimit+time.Hour) {
 			return true
 		}
 	}
