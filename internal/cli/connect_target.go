@@ -8,19 +8,16 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 	"github.com/aws/aws-sdk-go-v2/service/servicequotas"
 	"github.com/spf13/cobra"
 
 	"github.com/dayfly/dayfly/internal/aws/images"
-	"github.com/dayfly/dayfly/internal/aws/logs"
 	"github.com/dayfly/dayfly/internal/aws/quotas"
 	"github.com/dayfly/dayfly/internal/aws/secrets"
 	"github.com/dayfly/dayfly/internal/config"
 	"github.com/dayfly/dayfly/internal/connect"
 	"github.com/dayfly/dayfly/internal/doctor"
 	"github.com/dayfly/dayfly/internal/fleet"
-	"github.com/dayfly/dayfly/internal/local"
 	"github.com/dayfly/dayfly/internal/stack"
 	"github.com/dayfly/dayfly/internal/tfe"
 	"github.com/dayfly/dayfly/internal/webhook"
@@ -41,9 +38,7 @@ func (f *setupFlags) register(cmd *cobra.Command) {
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask first")
 }
 
-func (f *setupFlags) deploymentName() string {
-	return config.Variables{Name: cmp.Or(f.name, config.FromEnvironment().Name)}.DeploymentName()
-}
+func (f *setupFlags) deploymentName() string { return chosenName(f.name) }
 
 // setupTarget is a deployment, opened for those commands.
 type setupTarget struct {
@@ -79,34 +74,25 @@ func (f *setupFlags) openStack(ctx context.Context) (setupTarget, error) {
 	if err != nil {
 		return setupTarget{}, err
 	}
-	settings, warnings, err := s.Settings(ctx)
+	d, err := stackDeployment(ctx, s, manifest)
 	return setupTarget{
 		Deployment: connect.Deployment{
-			Settings: settings, WebhookURL: manifest.WebhookURL, Transport: s.Transport, KeyLife: webhook.KeyLife,
+			Settings: d.settings, WebhookURL: manifest.WebhookURL, Transport: s.Transport, KeyLife: webhook.KeyLife,
 			Token: managedVault{s.Secrets, s.Resources.TokenSecret}, Keys: managedVault{s.Secrets, manifest.WebhookKeySecret},
 		},
-		place: s.AWS.Region, keySecret: manifest.WebhookKeySecret, warnings: warnings,
+		place: s.AWS.Region, keySecret: manifest.WebhookKeySecret, warnings: d.warnings,
 		account: &doctor.Account{
 			Images: images.Registry{AWS: s.AWS, Known: manifest.Images}, AlarmTopic: manifest.AlarmTopic,
 			VCPUs: quotas.Account{Client: servicequotas.NewFromConfig(s.AWS)}.VCPUs,
 		},
-		trial: doctor.Trial{
-			Records: s.Table, Logs: logs.Group{Client: cloudwatchlogs.NewFromConfig(s.AWS), Name: manifest.TaskLogGroup},
-			Nudge: func(ctx context.Context) error { return s.Queue.Send(ctx, fleet.Hint{Kind: fleet.HintSweep}) },
-		},
+		trial: doctor.Trial{Records: d.records, Logs: d.logs, Nudge: d.nudge},
 	}, err
 }
 
 func (f *setupFlags) openLocal(own config.Serve) (setupTarget, error) {
-	dir, err := own.Folder(f.deploymentName())
-	if err != nil {
-		return setupTarget{}, err
-	}
-	folder, address := local.Folder(dir), strings.TrimSpace(f.webhookURL)
-	environment, err := folder.Environment()
+	d, dir, err := localDeployment(own, f.name)
+	address := strings.TrimSpace(f.webhookURL)
 	switch u, invalid := url.Parse(address); {
-	case errors.Is(err, fleet.ErrNotFound):
-		return setupTarget{}, fmt.Errorf("%s holds no deployment: start `dayfly serve` first, or unset DAYFLY_STATE_DIR for one on AWS", dir)
 	case err != nil:
 		return setupTarget{}, err
 	case address != "" && (invalid != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http"):
@@ -114,17 +100,13 @@ func (f *setupFlags) openLocal(own config.Serve) (setupTarget, error) {
 	case own.Token == "" || address != "" && own.WebhookKey == "":
 		return setupTarget{}, errors.New("a local deployment stores no secrets: set TFE_TOKEN, and for webhooks DAYFLY_WEBHOOK_KEY, as for `dayfly serve`")
 	}
-	settings, warnings, err := config.FromMap[config.Variables](environment).Settings(config.Local)
-	if err == nil && f.name != "" && f.deploymentName() != settings.Name {
-		err = fmt.Errorf("DAYFLY_STATE_DIR holds deployment %q: unset it to reach %q on AWS", settings.Name, f.deploymentName())
-	}
 	return setupTarget{
 		Deployment: connect.Deployment{
-			Settings: settings, WebhookURL: address, Transport: tfe.NewTransport(nil),
+			Settings: d.settings, WebhookURL: address, Transport: tfe.NewTransport(nil),
 			Token: variableVault{"TFE_TOKEN", own.Token}, Keys: variableVault{"DAYFLY_WEBHOOK_KEY", own.WebhookKey},
 		},
-		place: dir, warnings: warnings, trial: doctor.Trial{Records: folder, Logs: folder},
-	}, err
+		place: dir, warnings: d.warnings, trial: doctor.Trial{Records: d.records, Logs: d.logs},
+	}, nil
 }
 
 type managedVault struct {

@@ -52,6 +52,8 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newDemo(), newServe(), newRunner(), newSimulate(), newTrace(),
 		newConnect(), newDisconnect(), newDoctor(),
+		newStatus(findDeployment), newWhy(findDeployment), newLogs(findDeployment), newCost(findDeployment),
+		newPause(findDeployment), newResume(findDeployment), newDrain(findDeployment),
 		newProviders(),
 		newBundle(),
 	)

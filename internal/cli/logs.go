@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dayfly/dayfly/internal/decide"
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/operate"
+)
+
+// logLag is how long a killed task's last lines, or the news that it ran a job, may take to arrive.
+const logLag = 15 * time.Second
+
+// logLine is a line of logs --json.
+type logLine struct {
+	Launch fleet.LaunchID `json:"launch"`
+	Lane   fleet.Lane     `json:"lane"`
+	Line   string         `json:"line"`
+}
+
+func newLogs(find finder) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "logs RUN",
+		Short: "Print the logs of the tasks that ran a run",
+		Long: `Prints what the runner and the agent logged, for each task that really ran one of the run's jobs.
+Terraform's own output is in TFE. RUN is an id or a URL; a launch's id gives that one task's log.`,
+		Example: "  dayfly logs run-CZcmD7eagjhyX0vN\n  dayfly logs run-CZcmD7eagjhyX0vN --follow\n  dayfly logs k3vq7m2xw5ab --json | jq -r .line",
+		Args:    oneRun,
+	}
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on until the run is over and its tasks have ended")
+	return operating(find, cmd, func(ctx context.Context, o operation, args []string) error {
+		reader := &logReader{operation: o, places: map[fleet.LaunchID]logPlace{}}
+		var err error
+		if reader.launch, _ = fleet.ParseLaunchID(strings.ToLower(strings.TrimSpace(args[0]))); reader.launch == "" {
+			if reader.run, err = operate.ParseRun(args[0]); err != nil {
+				return err
+			}
+		}
+		return reader.read(ctx, *follow)
+	})
+}
+
+// logReader prints the logs of a run or of one launch.
+type logReader struct {
+	operation
+	run    string
+	launch fleet.LaunchID
+	places map[fleet.LaunchID]logPlace
+	waited fleet.Reason // what the run was last said to wait for
+	overAt time.Time
+}
+
+// logPlace is how far a task's log has been printed.
+type logPlace struct {
+	cursor        string
+	found, closed bool
+}
+
+func (r *logReader) read(ctx context.Context, follow bool) error {
+	for {
+		state, tasks, err := r.tasks(ctx)
+		if err != nil {
+			return err
+		}
+		open := false
+		for _, task := range tasks {
+			if err := r.printNew(ctx, task); err != nil {
+				return err
+			}
+			open = open || task.EndedAt.IsZero() || !r.places[task.ID].closed && r.clock.Now().Sub(task.EndedAt) < logLag
+		}
+		if !follow || !open && !r.moreToCome(ctx, state, tasks) {
+			return r.missing(tasks)
+		}
+		if err := r.clock.Sleep(ctx, refresh); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *logReader) tasks(ctx context.Context) (fleet.State, []fleet.Launch, error) {
+	if r.run != "" {
+		return r.tasksOf(ctx, r.run)
+	}
+	state, err := r.state(ctx)
+	launches, day := state.Launches, r.clock.Now()
+	for oldest := day.Add(-r.settings.KeepHistory).AddDate(0, 0, -1); err == nil && day.After(oldest); day = day.AddDate(0, 0, -1) {
+		if i := slices.IndexFunc(launches, func(l fleet.Launch) bool { return l.ID == r.launch }); i >= 0 {
+			return state, launches[i : i+1], nil
+		}
+		launches, err = r.records.Day(ctx, day)
+		err = historyError(err)
+	}
+	return state, nil, err
+}
+
+func (r *logReader) printNew(ctx context.Context, task fleet.Launch) error {
+	if task.Task == "" {
+		return nil
+	}
+	place := r.places[task.ID]
+	lines, next, err := r.logs.Read(ctx, task.Task, place.cursor)
+	if errors.Is(err, fleet.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the log of task %s; check that you may: %w", task.ID, err)
+	}
+	if place.cursor, place.found = next, true; len(lines) > 0 {
+		_, place.closed = operate.Finished(lines)
+	}
+	r.places[task.ID] = place
+	for _, line := range lines {
+		if err := r.print(operate.LogLine(task, line)+"\n", logLine{task.ID, task.Lane, line}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// moreToCome reports whether another task may yet run one of the run's jobs, and says what it waits for.
+func (r *logReader) moreToCome(ctx context.Context, state fleet.State, tasks []fleet.Launch) bool {
+	if r.run == "" {
+		return false
+	}
+	sighting, err := r.sight(ctx, r.run)
+	if err != nil {
+		if r.waited != operate.ReasonUnread {
+			r.note("Following only while Dayfly watches the run: %v", err)
+		}
+		r.waited = operate.ReasonUnread
+		return state.Run(r.run) != nil
+	}
+	answer := operate.Explain(operate.Case{Settings: r.settings, State: state, Sighting: sighting, Now: r.clock.Now()})
+	switch answer.Reason {
+	case fleet.ReasonNotOurs:
+		return false
+	case fleet.ReasonFinished:
+		if r.overAt.IsZero() {
+			r.overAt = r.clock.Now()
+		}
+		return r.unrecorded(sighting, state, tasks) && r.clock.Now().Sub(r.overAt) < logLag
+	case r.waited, fleet.ReasonRunning, fleet.ReasonInTFE:
+	default:
+		r.note("%s", answer.Summary)
+		r.waited = answer.Reason
+	}
+	return true
+}
+
+// unrecorded reports whether TFE names an agent of ours that the dispatcher has yet to tie to the run.
+func (r *logReader) unrecorded(sighting decide.Sighting, state fleet.State, tasks []fleet.Launch) bool {
+	return slices.ContainsFunc([]string{sighting.Run.Plan.Agent, sighting.Run.Apply.Agent}, func(agent string) bool {
+		id, _ := fleet.ParseAgentName(r.settings.Name, agent)
+		return state.Launch(id) != nil && !slices.ContainsFunc(tasks, func(task fleet.Launch) bool { return task.ID == id })
+	})
+}
+
+// missing says what could not be shown, which is an error if that was everything.
+func (r *logReader) missing(tasks []fleet.Launch) error {
+	const cause = "it has not booted, or the log has expired"
+	switch {
+	case len(tasks) == 0 && r.run == "":
+		return fmt.Errorf("no launch %s is on record: give a run's id or URL, or a launch that `dayfly why` names", r.launch)
+	case len(tasks) == 0:
+		return fmt.Errorf("no task is on record for %[1]s: `dayfly why %[1]s` says why, and --follow waits for one", r.run)
+	case len(r.places) == 0:
+		return fmt.Errorf("task %s has no log: %s", tasks[0].ID, cause)
+	}
+	for _, task := range tasks {
+		if !r.places[task.ID].found {
+			r.note("Task %s has no log: %s.", task.ID, cause)
+		}
+	}
+	return nil
+}

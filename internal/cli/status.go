@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/dayfly/dayfly/internal/operate"
+)
+
+const clearScreen = "\x1b[H\x1b[J"
+
+func newStatus(find finder) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show each pool's waiting jobs, tasks and breaker",
+		Long: `Shows, for each pool and lane, the tasks by stage and the jobs that wait. It reads only Dayfly's ledger,
+so it works while TFE is down.`,
+		Example: "  dayfly status\n  dayfly status --name prod --watch\n  dayfly status --json | jq '.pools[] | select(.breaker_open)'",
+		Args:    cobra.NoArgs,
+	}
+	watch := cmd.Flags().BoolP("watch", "w", false, "show it again every 2 seconds, until Ctrl-C")
+	return operating(find, cmd, func(ctx context.Context, o operation, _ []string) error {
+		if *watch {
+			return o.watchStatus(ctx)
+		}
+		return o.showStatus(ctx, "", "")
+	})
+}
+
+func (o operation) showStatus(ctx context.Context, before, after string) error {
+	state, err := o.state(ctx)
+	if err != nil {
+		return err
+	}
+	status := operate.StatusOf(o.settings, state, o.clock.Now())
+	return o.print(before+status.Text()+after, status)
+}
+
+func (o operation) watchStatus(ctx context.Context) error {
+	before, after := "", "\n"
+	if screen, ok := o.cmd.OutOrStdout().(*os.File); ok && term.IsTerminal(int(screen.Fd())) && os.Getenv("TERM") != "dumb" {
+		before, after = clearScreen, ""
+	}
+	for {
+		if err := o.showStatus(ctx, before, after); err != nil {
+			return err
+		}
+		if err := o.clock.Sleep(ctx, refresh); err != nil {
+			return err
+		}
+	}
+}
