@@ -36,23 +36,52 @@ func Why(settings fleet.Settings, state fleet.State, sighting Sighting, now time
 		return verdict
 	}
 	verdict.Lane, verdict.Reason = lane, watch.Waiting
-	// A launch that has yet to prove itself is no news while those before it keep failing.
 	pool := state.Pool(verdict.Pool)
 	if verdict.Reason == fleet.ReasonBooting || verdict.Reason == fleet.ReasonAgentStarting {
-		untried := decision.starting(sighting.Run.ID)
-		switch {
-		case pool.Breaker.Open() || pool.Breaker.Failures > 0 && untried:
-			verdict.Reason = pool.Breaker.Reason
-		case untried && now.Sub(pool.RefusedAt) < 2*capacityPause:
-			verdict.Reason = fleet.ReasonNoCapacity
-		case untried && now.Sub(state.Quota.Until) < quotaPause:
-			verdict.Reason = fleet.ReasonQuota
-		}
+		verdict.doubt(&state, decision.starting(sighting.Run.ID), now)
 	}
-	if verdict.Reason == pool.Breaker.Reason {
+	if verdict.Reason == pool.Breaker.Reason && verdict.Detail == "" {
 		verdict.Detail = pool.Breaker.Message
 	}
 	return verdict
+}
+
+// doubt replaces "a task is coming" with the failure that the task is likely to repeat. Untried is true if
+// the run's task has yet to be asked for.
+func (v *Verdict) doubt(state *fleet.State, untried bool, now time.Time) {
+	pool := state.Pool(v.Pool)
+	sound, stuck := coming(state, v.Pool)
+	switch untried = untried || !sound; {
+	case untried && stuck != nil && stuck.Task == "":
+		v.Reason, v.Detail = fleet.ReasonStartFailed, stuck.Message
+	case untried && stuck != nil:
+		v.Reason, v.Detail = fleet.ReasonReleaseFailed, stuck.Message
+	case pool.Breaker.Open() || pool.Breaker.Failures > 0 && untried:
+		v.Reason = pool.Breaker.Reason
+	case untried && now.Sub(pool.RefusedAt) < 2*capacityPause:
+		v.Reason = fleet.ReasonNoCapacity
+	case untried && now.Sub(state.Quota.Until) < quotaPause:
+		v.Reason = fleet.ReasonQuota
+	case pool.Breaker.Failures > 0:
+		v.Detail = "the task before it failed (" + string(pool.Breaker.Reason) + "): " + pool.Breaker.Message
+	}
+}
+
+// coming looks at the pool's launches that have yet to take a job: whether one has a task and no trouble,
+// and which one's last action failed.
+func coming(state *fleet.State, pool string) (sound bool, stuck *fleet.Launch) {
+	for i := range state.Launches {
+		launch := &state.Launches[i]
+		stage := launch.Stage()
+		switch {
+		case launch.Pool != pool || stage != fleet.StageStarting && stage != fleet.StageParked && stage != fleet.StageReleased:
+		case launch.Message != "":
+			stuck = launch
+		case launch.Task != "":
+			sound = true
+		}
+	}
+	return sound, stuck
 }
 
 // starting reports whether the decision asks for a new task on account of the run.

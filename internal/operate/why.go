@@ -101,6 +101,9 @@ func (c Case) outsideDayfly(v decide.Verdict) (summary, advice string) {
 	case fleet.ReasonUnknownStatus:
 		return "TFE gives it a status that this release of Dayfly does not know.", "Look at the run in TFE, and upgrade Dayfly."
 	case fleet.ReasonRunning:
+		if last := len(c.Tasks) - 1; last >= 0 && c.Tasks[last].DiedWithJob {
+			return fmt.Sprintf("The task of its %s %s, which TFE has yet to notice.", c.Tasks[last].Lane, c.Tasks[last].ending()), c.aftermath("")
+		}
 		return "It is running: an agent has its job.", c.aftermath("Watch it with " + command(c.Settings, "logs", c.Sighting.Run.ID) + ".")
 	case fleet.ReasonFinished:
 		return c.ending(), c.aftermath("")

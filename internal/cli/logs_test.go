@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/operate"
+	"github.com/dayfly/dayfly/internal/sim/tfesim"
+)
+
+func TestLogsFollowsARunThroughBothTasksAndPrintsEachLineOnce(t *testing.T) {
+	d := prodDesk(t)
+	const last = `{"msg":"runner finished"}`
+	d.log = func(launch fleet.Launch) []string {
+		if launch.EndedAt.IsZero() || d.Now().Sub(launch.EndedAt) < 5*time.Second {
+			return []string{hostile + "\r"}
+		}
+		return []string{hostile + "\r", last}
+	}
+	d.busy()
+	run := d.create(tfesim.RunSpec{Approval: time.Minute}, "plan_queued")
+	d.refuses("logs "+run, "--follow waits")
+	got := d.says("logs --follow "+run, "waiting for a person")
+
+	facts := d.TFE.Run(run)
+	plan, _ := fleet.ParseAgentName(d.Settings.Name, facts.Plan.Agent)
+	apply, _ := fleet.ParseAgentName(d.Settings.Name, facts.Apply.Agent)
+	want := fmt.Sprintf("plan  %[1]s | %[3]s\nplan  %[1]s | %[4]s\napply %[2]s | %[3]s\napply %[2]s | %[4]s\n", plan, apply, fleet.Plain(hostile), last)
+	d.pass(48 * time.Hour)
+	if later := d.says("logs " + run); got != want || later != want {
+		t.Errorf("followed:\n%slater:\n%swant:\n%s", got, later, want)
+	}
+	d.says("logs --json "+strings.ToUpper(string(apply)), `"lane":"apply"`, `\u009b`)
+	d.refuses("logs aaaaaaaaaaaa", "no launch")
+	d.log = func(fleet.Launch) []string { return nil }
+	d.refuses("logs "+run, "has expired")
+}
+
+func TestWhyLeadsToTheLogOfAnAgentThatCouldNotRegister(t *testing.T) {
+	d := prodDesk(t)
+	d.Hindered = true
+	d.log = func(fleet.Launch) []string { return []string{"version not allowed"} }
+	d.TFE.Configure(func(o *tfesim.Options) { o.RefuseAgents = true })
+	run := d.queued()
+	d.pass(5 * time.Minute)
+	advice := strings.Split(resultOf[operate.Answer](d, "why "+run).Advice, "`")
+	d.says(strings.TrimPrefix(advice[1], "dayfly "), "version not allowed")
+}
