@@ -10,8 +10,7 @@ import (
 const (
 	typicalBoot = 30 * time.Second
 	// A task started this long before a job usually ends is ready for the next one, which follows some seconds later.
-	applyLead = 28 * time.Second
-	planLead  = 21 * time.Second
+	lead = 28 * time.Second
 	// overrun is how long a task waits for a job that is later than forecast.
 	overrun      = 90 * time.Second
 	approvalWait = 90 * time.Second
@@ -34,19 +33,19 @@ func jobAhead(watch *fleet.Watch, runs []fleet.Watch, now time.Time) (fleet.Lane
 	case watch.PlanOnly:
 		return "", false
 	case watch.Phase == fleet.PhasePlanning:
-		return fleet.LaneApply, watch.AutoApply && endsSoon(age, watch.PlanDuration, applyLead)
+		return fleet.LaneApply, watch.AutoApply && endsSoon(age, watch.PlanDuration)
 	case watch.Phase == fleet.PhaseChecks:
 		return fleet.LaneApply, watch.HasChanges && age < overrun
 	case watch.Phase == fleet.PhasePerson:
 		return fleet.LaneApply, age < approvalWait
 	case watch.Phase == fleet.PhaseApplying:
-		return fleet.LanePlan, endsSoon(age, watch.ApplyDuration, planLead) && nextInLine(runs, watch.WorkspaceID) != nil
+		return fleet.LanePlan, endsSoon(age, watch.ApplyDuration) && nextInLine(runs, watch.WorkspaceID) != nil
 	default:
 		return "", false
 	}
 }
 
-func endsSoon(age, usual, lead time.Duration) bool {
+func endsSoon(age, usual time.Duration) bool {
 	return usual > 0 && age >= usual-lead && age < usual+overrun
 }
 

@@ -1,2 +1,2 @@
-// Package bench holds the benchmarks of `make bench`. Each fails if it misses its target.
+// Package bench holds the simulated benchmarks of `make bench`. Each fails if it misses its target.
 package bench

@@ -88,7 +88,7 @@ func TestCheckWebhookToApply(t *testing.T) {
 }
 
 // connect finds the deployment as a command does, and stores its secrets.
-func connect(t *testing.T, w *world) *stack.Stack {
+func connect(t testing.TB, w *world) *stack.Stack {
 	t.Setenv("AWS_ENDPOINT_URL", w.moto)
 	deployed, manifest, err := stack.Find(t.Context(), "dayfly")
 	rig.Must(t, err)

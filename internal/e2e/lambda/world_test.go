@@ -41,7 +41,7 @@ const (
 // world is the module applied to moto. It plays the parts of AWS that moto does not: the Function URL,
 // the event source mapping, both rules and Fargate.
 type world struct {
-	t          *testing.T
+	t          testing.TB
 	moto       string
 	workspace  rig.Workspace
 	deployment rig.Deployment
@@ -58,7 +58,7 @@ type world struct {
 	tasks []ecssim.Task // those that have stopped
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t testing.TB) *world {
 	w := &world{t: t, moto: rig.Moto(t), tfe: tfesim.New(clock.Real{}, tfesim.Options{Organization: "acme", Token: apiToken, WebhookKey: webhookKey})}
 	server := httptest.NewTLSServer(w.tfe.Handler())
 	t.Cleanup(server.Close)

@@ -17,7 +17,7 @@ import (
 var translator string
 
 // Translate gives the CloudFormation template that template.yaml becomes.
-func Translate(t *testing.T) []byte {
+func Translate(t testing.TB) []byte {
 	t.Helper()
 	command := Command(t.TempDir(), Tool(t, "bin/python"), "-c", translator, Checkout(t, "template.yaml"))
 	command.Env = append(command.Env, "AWS_DEFAULT_REGION="+Region)
@@ -27,14 +27,14 @@ func Translate(t *testing.T) []byte {
 // evaluator works out a template's intrinsic functions, which moto does only in part. Where AWS would pick
 // a name or an id, it takes that of the resource's twin in the module, so that the two can be compared.
 type evaluator struct {
-	t          *testing.T
+	t          testing.TB
 	template   Node
 	parameters map[string]any
 	module     map[string]Node
 }
 
 // evaluate gives the Type and Properties of each resource that the parameters create.
-func evaluate(t *testing.T, translated []byte, given map[string]string, module map[string]Node) map[string]Node {
+func evaluate(t testing.TB, translated []byte, given map[string]string, module map[string]Node) map[string]Node {
 	t.Helper()
 	e := evaluator{t: t, module: module, parameters: map[string]any{
 		"AWS::AccountId": Account, "AWS::Region": Region, "AWS::Partition": "aws", "AWS::URLSuffix": "amazonaws.com", "AWS::NoValue": nil,

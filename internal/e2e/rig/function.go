@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -21,19 +23,20 @@ import (
 type Function struct {
 	Log func() string
 
-	mu  sync.Mutex // an instance serves one event at a time
-	url string
+	mu       sync.Mutex // an instance serves one event at a time
+	url      string
+	emulator *exec.Cmd
 }
 
 // StartFunction gives the bootstrap only its deployment's variables, those that Lambda adds, and the endpoint.
-func StartFunction(t *testing.T, bootstrap string, role Role, environment []string, endpoint string) *Function {
+func StartFunction(t testing.TB, bootstrap string, role Role, environment []string, endpoint string) *Function {
 	t.Helper()
 	address, runtime := freeAddress(t), freeAddress(t)
 	command := exec.Command(Tool(t, "bin/aws-lambda-rie"), "--runtime-interface-emulator-address", address, "--runtime-api-address", runtime, bootstrap)
 	command.Dir = t.TempDir()
 	lambda := slices.DeleteFunc(offline.Env(), func(entry string) bool { return !strings.HasPrefix(entry, "AWS_") })
 	command.Env = slices.Concat(lambda, environment, []string{"AWS_ACCESS_KEY_ID=" + string(role), "AWS_SESSION_TOKEN=a/session+token=", "AWS_ENDPOINT_URL=" + endpoint})
-	return &Function{Log: serve(t, command, address), url: "http://" + address + "/2015-03-31/functions/function/invocations"}
+	return &Function{Log: serve(t, command, address), emulator: command, url: "http://" + address + "/2015-03-31/functions/function/invocations"}
 }
 
 // Invoke sends the function an event.
@@ -57,6 +60,19 @@ func Invoke[Reply, Event any](f *Function, event Event) (reply Reply, err error)
 	}
 	err = json.Unmarshal(body, &reply)
 	return reply, err
+}
+
+// PID is the process id of the function, once it has been invoked.
+func (f *Function) PID(t testing.TB) (pid int) {
+	t.Helper()
+	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", f.emulator.Process.Pid))
+	for _, thread := range threads {
+		if children, _ := os.ReadFile(thread); len(children) > 0 {
+			_, err = fmt.Sscan(string(children), &pid)
+		}
+	}
+	Must(t, err)
+	return pid
 }
 
 // Complaints lists the warnings and errors in the function's own log.

@@ -27,7 +27,7 @@ const (
 )
 
 // Moto starts an empty AWS account, and gives its URL.
-func Moto(t *testing.T) string {
+func Moto(t testing.TB) string {
 	t.Helper()
 	address := freeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
@@ -36,7 +36,7 @@ func Moto(t *testing.T) string {
 }
 
 // apiGateway fronts moto, and escapes an API's policy a second time as AWS does. The provider cannot read it otherwise.
-func apiGateway(t *testing.T, moto string) string {
+func apiGateway(t testing.TB, moto string) string {
 	target, err := url.Parse(moto)
 	Must(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
@@ -65,7 +65,7 @@ func Session(endpoint string, role Role) aws.Config {
 // Detach takes from moto the two jobs that it does wrongly, so that the test can do them. It would run the
 // dispatcher in Docker for each message, for as long as the queue exists; and it denies every object request
 // that a bucket policy with conditions mentions, whatever the conditions say.
-func Detach(t *testing.T, moto string, d Deployment) {
+func Detach(t testing.TB, moto string, d Deployment) {
 	t.Helper()
 	client, queue := sqs.NewFromConfig(Session(moto, Admin)), d.Module[Twin("Hints")]
 	_, err := client.DeleteQueue(t.Context(), &sqs.DeleteQueueInput{QueueUrl: new(queue.At("url").Text())})

@@ -21,7 +21,7 @@ import (
 const patience = 4 * time.Minute
 
 // Must ends the test on an error.
-func Must(t *testing.T, err error) {
+func Must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -29,7 +29,7 @@ func Must(t *testing.T, err error) {
 }
 
 // Checkout gives the absolute path of a file in the repository, to a test in internal/e2e.
-func Checkout(t *testing.T, path string) string {
+func Checkout(t testing.TB, path string) string {
 	t.Helper()
 	absolute, err := filepath.Abs(filepath.Join("../../..", path))
 	Must(t, err)
@@ -37,7 +37,7 @@ func Checkout(t *testing.T, path string) string {
 }
 
 // Tool finds one of the pinned tools.
-func Tool(t *testing.T, path string) string {
+func Tool(t testing.TB, path string) string {
 	t.Helper()
 	path = filepath.Join(os.Getenv("DAYFLY_TOOLS"), path)
 	if _, err := os.Stat(path); err != nil || !filepath.IsAbs(path) {
@@ -55,7 +55,7 @@ func Command(dir, program string, args ...string) *exec.Cmd {
 }
 
 // Output runs a command that must succeed.
-func Output(t *testing.T, command *exec.Cmd) []byte {
+func Output(t testing.TB, command *exec.Cmd) []byte {
 	t.Helper()
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
@@ -67,7 +67,7 @@ func Output(t *testing.T, command *exec.Cmd) []byte {
 }
 
 // Build compiles a command of the repository for this machine.
-func Build(t *testing.T, path, name string) string {
+func Build(t testing.TB, path, name string) string {
 	t.Helper()
 	binary := filepath.Join(t.TempDir(), name)
 	Output(t, Command(Checkout(t, "."), "go", "build", "-tags", "lambda.norpc", "-ldflags", "-s -w", "-o", binary, path))
@@ -75,7 +75,7 @@ func Build(t *testing.T, path, name string) string {
 }
 
 // Eventually waits for something to come true.
-func Eventually(t *testing.T, what string, done func() bool) {
+func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); !done(); time.Sleep(100 * time.Millisecond) {
 		if t.Failed() || time.Now().After(deadline) {
@@ -84,7 +84,7 @@ func Eventually(t *testing.T, what string, done func() bool) {
 	}
 }
 
-func freeAddress(t *testing.T) string {
+func freeAddress(t testing.TB) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
@@ -93,7 +93,7 @@ func freeAddress(t *testing.T) string {
 }
 
 // serve runs a server until the test ends, and returns what reads its output.
-func serve(t *testing.T, command *exec.Cmd, address string) (output func() string) {
+func serve(t testing.TB, command *exec.Cmd, address string) (output func() string) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	Must(t, err)

@@ -30,7 +30,7 @@ type Recorder struct {
 var credential = regexp.MustCompile(`(\w+)/\d{8}/[\w-]+/([\w-]+)/aws4_request`)
 
 // Record sends ECS's requests to the handler, since moto's ECS cannot run tasks, and all others to moto.
-func Record(t *testing.T, moto string, ecs http.Handler, d Deployment) *Recorder {
+func Record(t testing.TB, moto string, ecs http.Handler, d Deployment) *Recorder {
 	t.Helper()
 	target, err := url.Parse(moto)
 	Must(t, err)

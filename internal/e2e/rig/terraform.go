@@ -19,7 +19,7 @@ type Workspace struct {
 }
 
 // NewWorkspace holds the files given, and a copy of infra as ./dayfly.
-func NewWorkspace(t *testing.T, program, moto string, files ...string) Workspace {
+func NewWorkspace(t testing.TB, program, moto string, files ...string) Workspace {
 	t.Helper()
 	w := Workspace{Dir: t.TempDir(), program: Tool(t, "bin/"+program)}
 	Must(t, os.CopyFS(filepath.Join(w.Dir, "dayfly"), os.DirFS(Checkout(t, "infra"))))
@@ -45,7 +45,7 @@ func NewWorkspace(t *testing.T, program, moto string, files ...string) Workspace
 }
 
 // Run runs a command that must succeed.
-func (w Workspace) Run(t *testing.T, args ...string) []byte {
+func (w Workspace) Run(t testing.TB, args ...string) []byte {
 	t.Helper()
 	command := Command(w.Dir, w.program, args...)
 	command.Env = append(command.Env, w.environment...)
@@ -69,7 +69,7 @@ type values struct {
 
 // Deployments reads the instances of module "stack" from the state, or from a plan file. The output
 // "parameters" says what to give the template for the same deployment.
-func (w Workspace) Deployments(t *testing.T, plan ...string) map[string]Deployment {
+func (w Workspace) Deployments(t testing.TB, plan ...string) map[string]Deployment {
 	t.Helper()
 	var shown struct {
 		State   values `json:"values"`

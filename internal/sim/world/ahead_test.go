@@ -1,0 +1,64 @@
+package world_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/dayfly/dayfly/internal/sim/tfesim"
+	"github.com/dayfly/dayfly/internal/sim/world"
+)
+
+func (s scene) promptly(what string, job tfesim.Job) {
+	s.t.Helper()
+	if wait := job.TakenAt.Sub(job.QueuedAt); job.TakenAt.IsZero() || wait > 3*time.Second {
+		s.t.Errorf("%s was taken %v after it was queued, want 3 s at most", what, wait)
+	}
+}
+
+func TestAParkedTaskHasTheJobWithin3Seconds(t *testing.T) {
+	for seed := range uint64(20) {
+		runTask := seed%2 == 0
+		t.Run(fmt.Sprintf("seed %d, run task %t", seed, runTask), func(t *testing.T) {
+			options := world.Options{Seed: seed}
+			options.Variables.Pools = onePool
+			s := sceneWith(t, options)
+			usual := tfesim.RunSpec{
+				WorkspaceID: s.TFE.AddWorkspace(tfesim.WorkspaceSpec{PoolID: s.Pools["prod"], RunTask: runTask, Notify: true}), AutoApply: true,
+				Fetch: 15*time.Second + time.Duration(seed)*70*time.Millisecond, Plan: time.Minute, Checks: 10 * time.Second, Apply: time.Minute,
+			}
+			s.reaches(s.TFE.CreateRun(usual), applied, 5*time.Minute) // from which TFE knows the usual times
+			first, next := s.TFE.CreateRun(usual), s.TFE.CreateRun(usual)
+			s.reaches(next, applied, 10*time.Minute)
+			s.promptly("an automatic apply", s.TFE.Run(first).Apply)
+			s.promptly("the plan next in line", s.TFE.Run(next).Plan)
+
+			usual.AutoApply, usual.Approval = false, 50*time.Second
+			approved := s.TFE.CreateRun(usual)
+			s.reaches(approved, applied, 5*time.Minute)
+			s.promptly("an approved apply", s.TFE.Run(approved).Apply)
+			s.settle()
+			s.expect("tasks", s.started(), len(s.Jobs))
+		})
+	}
+}
+
+func TestSparesFollowArrivals(t *testing.T) {
+	for pools, spares := range map[string]int{`{"prod":{}}`: 0, `{"prod":{"warm":true}}`: 1} {
+		s := newScene(t, pools)
+		s.pass(time.Hour)
+		s.expect("tasks before any run", s.started(), 0)
+		var last string
+		for range 10 {
+			last = s.plan(s.connected("prod"), time.Minute)
+			s.pass(4 * time.Minute)
+		}
+		s.expect("tasks between runs", len(s.ECS.Live()), spares)
+		s.expect("seats that they hold", len(s.TFE.Inventory().Agents), 0)
+		if spares > 0 {
+			s.promptly("a plan", s.TFE.Run(last).Plan)
+		}
+		s.pass(30 * time.Minute)
+		s.expect("tasks once it is quiet", len(s.ECS.Live()), 0)
+	}
+}
