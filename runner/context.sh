@@ -38,11 +38,14 @@ add_hooks() {
 }
 
 add_mirror() {
-  local provider address build copy built found=
+  local provider address build copy built word='[^[:punct:] ]' found=
   [[ -d $MIRROR ]] || fail "MIRROR: $MIRROR is not a folder"
   MIRROR=${MIRROR%/}
   for provider in "$MIRROR"/*/*/*/; do
     address=${provider#"$MIRROR"/} built=
+    # The runner would refuse such a folder at the start of every job.
+    [[ $address =~ ^$word($word|[.:-])*(/$word($word|-)*){2}/$ ]] ||
+      fail "MIRROR: $provider is not HOST/NAMESPACE/TYPE: file its builds with dayfly providers add, and delete it"
     for build in "$provider"*.zip; do
       fail "MIRROR: $build is packed: unpack the mirror with dayfly providers import"
     done

@@ -189,6 +189,7 @@ func TestCheckMistakesStopMakeImageBeforeItCreatesAnything(t *testing.T) {
 		"HOOKS=" + folderWith("bare", "terraform-pre-plan", "echo"):                              "#!/bin/sh",
 		"MIRROR=" + folderWith("flat", providerProgram, ""):                                      "dayfly providers add",
 		"MIRROR=" + folderWith("packed", "a.example/b/c/terraform-provider-c.zip", ""):           "dayfly providers import",
+		"MIRROR=" + folderWith("no-host", "b/c/1.0.0/linux_amd64/terraform-provider-c", ""):      "b/c/1.0.0/ is not HOST/NAMESPACE/TYPE",
 		"CA=" + b.write(t, "key.pem", "-----BEGIN PRIVATE KEY-----"):                             "holds a private key",
 		"CA=" + b.write(t, "ca.der", "0\x82"):                                                    "is not PEM",
 		"KNOWN_HOSTS=" + b.write(t, "hosts", "# git.example:22 SSH-2.0\n"):                       "ssh-keyscan",
