@@ -24,7 +24,7 @@ func (r *round) cleanUp() {
 		}
 		if !cleaned(launch) && r.since(launch.EndedAt) < cleanupLimit {
 			r.deleteRemains(launch)
-		} else if !awaitsAttribution(launch) || r.since(launch.EndedAt) >= attributionWait {
+		} else if !r.mayYetAttribute(launch) {
 			r.act(Archive, launch.Outcome, launch, launch.Job.Run)
 		}
 	}
@@ -49,6 +49,15 @@ func (r *round) deleteRemains(launch *fleet.Launch) {
 
 func cleaned(launch *fleet.Launch) bool {
 	return launch.TicketDeleted && launch.AgentDeleted && (launch.TokenID == "" || launch.TokenDeleted)
+}
+
+// mayYetAttribute waits longer while reads of runs are behind, as in a burst: one of them may name the agent.
+func (r *round) mayYetAttribute(launch *fleet.Launch) bool {
+	age := r.since(launch.EndedAt)
+	unread := func(watch fleet.Watch) bool {
+		return watch.Due || watch.Pool == launch.Pool && watch.SeenAt.Before(launch.BusyAt) && laneOf(watch.Phase) != ""
+	}
+	return awaitsAttribution(launch) && (age < attributionWait || age < goneAfter && slices.ContainsFunc(r.State.Runs, unread))
 }
 
 func awaitsAttribution(launch *fleet.Launch) bool {
