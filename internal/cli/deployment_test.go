@@ -58,7 +58,7 @@ func (d *desk) Sleep(_ context.Context, span time.Duration) error {
 }
 
 func (d *desk) Read(_ context.Context, task, cursor string) (lines []string, next string, err error) {
-	launches := append(d.Store.State().Launches, d.history()...)
+	launches := slices.Concat(d.Store.State().Launches, d.history())
 	if lines = d.log(launches[slices.IndexFunc(launches, func(l fleet.Launch) bool { return l.Task == task })]); lines == nil {
 		return nil, "", fleet.ErrNotFound
 	}

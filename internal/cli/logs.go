@@ -4,18 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/dayfly/dayfly/internal/decide"
 	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/operate"
 )
 
-// logLag is how long a killed task's last lines, or the news that it ran a job, may take to arrive.
+// logLag is how long a killed task's last lines may take to arrive.
 const logLag = 15 * time.Second
 
 // logLine is a line of logs --json.
@@ -50,11 +48,10 @@ Terraform's own output is in TFE. RUN is an id or a URL; a launch's id gives tha
 // logReader prints the logs of a run or of one launch.
 type logReader struct {
 	operation
-	run    string
-	launch fleet.LaunchID
-	places map[fleet.LaunchID]logPlace
-	waited fleet.Reason // what the run was last said to wait for
-	overAt time.Time
+	run       string
+	launch    fleet.LaunchID
+	places    map[fleet.LaunchID]logPlace
+	mentioned fleet.Reason
 }
 
 // logPlace is how far a task's log has been printed.
@@ -65,7 +62,7 @@ type logPlace struct {
 
 func (r *logReader) read(ctx context.Context, follow bool) error {
 	for {
-		state, tasks, err := r.tasks(ctx)
+		tasks, more, err := r.tasks(ctx, follow)
 		if err != nil {
 			return err
 		}
@@ -76,7 +73,7 @@ func (r *logReader) read(ctx context.Context, follow bool) error {
 			}
 			open = open || task.EndedAt.IsZero() || !r.places[task.ID].closed && r.clock.Now().Sub(task.EndedAt) < logLag
 		}
-		if !follow || !open && !r.moreToCome(ctx, state, tasks) {
+		if !follow || !open && !more {
 			return r.missing(tasks)
 		}
 		if err := r.clock.Sleep(ctx, refresh); err != nil {
@@ -85,20 +82,43 @@ func (r *logReader) read(ctx context.Context, follow bool) error {
 	}
 }
 
-func (r *logReader) tasks(ctx context.Context) (fleet.State, []fleet.Launch, error) {
-	if r.run != "" {
-		return r.tasksOf(ctx, r.run)
-	}
-	state, err := r.state(ctx)
-	launches, day := state.Launches, r.clock.Now()
-	for oldest := day.Add(-r.settings.KeepHistory).AddDate(0, 0, -1); err == nil && day.After(oldest); day = day.AddDate(0, 0, -1) {
-		if i := slices.IndexFunc(launches, func(l fleet.Launch) bool { return l.ID == r.launch }); i >= 0 {
-			return state, launches[i : i+1], nil
+// tasks also reports whether another may yet run one of the run's jobs.
+func (r *logReader) tasks(ctx context.Context, follow bool) (tasks []fleet.Launch, more bool, err error) {
+	if r.run == "" {
+		state, err := r.state(ctx)
+		if err == nil {
+			tasks, err = r.findLaunch(ctx, state, r.launch, time.Time{})
 		}
-		launches, err = r.records.Day(ctx, day)
-		err = historyError(err)
+		return tasks, false, err
 	}
-	return state, nil, err
+	state, tasks, err := r.tasksOf(ctx, r.run)
+	if err != nil {
+		return nil, false, err
+	}
+	sighting, err := r.sight(ctx, r.run)
+	if err != nil {
+		more = state.Run(r.run) != nil
+		if len(tasks) == 0 && !more {
+			return nil, false, err
+		}
+		r.mention(operate.ReasonUnread, "Going by Dayfly's own record: "+strings.SplitN(err.Error(), "\n", 2)[0])
+		return tasks, more, nil
+	}
+	answer := operate.Explain(operate.Case{Settings: r.settings, State: state, Sighting: sighting, Now: r.clock.Now()})
+	more = answer.Reason != fleet.ReasonNotOurs && answer.Reason != fleet.ReasonFinished
+	if follow && more && answer.Reason != fleet.ReasonRunning && answer.Reason != fleet.ReasonInTFE {
+		r.mention(answer.Reason, answer.Summary)
+	}
+	tasks, err = r.complete(ctx, state, sighting.Run, tasks)
+	return tasks, more, err
+}
+
+// mention says why no lines are coming, once for each reason in a row.
+func (r *logReader) mention(reason fleet.Reason, text string) {
+	if reason != r.mentioned {
+		r.note("%s", text)
+	}
+	r.mentioned = reason
 }
 
 func (r *logReader) printNew(ctx context.Context, task fleet.Launch) error {
@@ -123,44 +143,6 @@ func (r *logReader) printNew(ctx context.Context, task fleet.Launch) error {
 		}
 	}
 	return nil
-}
-
-// moreToCome reports whether another task may yet run one of the run's jobs, and says what it waits for.
-func (r *logReader) moreToCome(ctx context.Context, state fleet.State, tasks []fleet.Launch) bool {
-	if r.run == "" {
-		return false
-	}
-	sighting, err := r.sight(ctx, r.run)
-	if err != nil {
-		if r.waited != operate.ReasonUnread {
-			r.note("Following only while Dayfly watches the run: %v", err)
-		}
-		r.waited = operate.ReasonUnread
-		return state.Run(r.run) != nil
-	}
-	answer := operate.Explain(operate.Case{Settings: r.settings, State: state, Sighting: sighting, Now: r.clock.Now()})
-	switch answer.Reason {
-	case fleet.ReasonNotOurs:
-		return false
-	case fleet.ReasonFinished:
-		if r.overAt.IsZero() {
-			r.overAt = r.clock.Now()
-		}
-		return r.unrecorded(sighting, state, tasks) && r.clock.Now().Sub(r.overAt) < logLag
-	case r.waited, fleet.ReasonRunning, fleet.ReasonInTFE:
-	default:
-		r.note("%s", answer.Summary)
-		r.waited = answer.Reason
-	}
-	return true
-}
-
-// unrecorded reports whether TFE names an agent of ours that the dispatcher has yet to tie to the run.
-func (r *logReader) unrecorded(sighting decide.Sighting, state fleet.State, tasks []fleet.Launch) bool {
-	return slices.ContainsFunc([]string{sighting.Run.Plan.Agent, sighting.Run.Apply.Agent}, func(agent string) bool {
-		id, _ := fleet.ParseAgentName(r.settings.Name, agent)
-		return state.Launch(id) != nil && !slices.ContainsFunc(tasks, func(task fleet.Launch) bool { return task.ID == id })
-	})
 }
 
 // missing says what could not be shown, which is an error if that was everything.

@@ -9,6 +9,7 @@ import (
 	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/operate"
 	"github.com/dayfly/dayfly/internal/sim/tfesim"
+	"github.com/dayfly/dayfly/internal/sim/world"
 )
 
 func TestLogsFollowsARunThroughBothTasksAndPrintsEachLineOnce(t *testing.T) {
@@ -48,4 +49,25 @@ func TestWhyLeadsToTheLogOfAnAgentThatCouldNotRegister(t *testing.T) {
 	d.pass(5 * time.Minute)
 	advice := strings.Split(resultOf[operate.Answer](d, "why "+run).Advice, "`")
 	d.says(strings.TrimPrefix(advice[1], "dayfly "), "version not allowed")
+}
+
+func TestWhyAndLogsFindALaunchThatHistoryDoesNotTieToItsRun(t *testing.T) {
+	d := prodDesk(t)
+	d.log = func(fleet.Launch) []string { return []string{"hello"} }
+	d.says("pause prod")
+	d.Hindered = true
+	run := d.queued()
+	d.says("resume prod")
+	d.pass(10 * time.Second)
+	d.TFE.Configure(func(o *tfesim.Options) { o.Denied = []tfesim.Call{tfesim.CallReadRun} })
+	d.pass(25 * time.Hour)
+	d.TFE.Configure(func(o *tfesim.Options) { o.Denied = nil })
+	d.says("cost", "(unknown) 1")
+	d.says("why "+run, "1 task ran it")
+	d.says("logs "+run, "hello")
+
+	known := d.create(tfesim.RunSpec{Speculative: true}, "planned_and_finished")
+	d.pass(time.Minute)
+	d.Faults.Down = []world.Service{world.TFE}
+	d.says("logs --follow "+known, "hello", "Dayfly's own record")
 }

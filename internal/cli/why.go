@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,7 +40,7 @@ func runWhy(ctx context.Context, o operation, args []string) error {
 	if err != nil {
 		return err
 	}
-	// The ledger is read first: one that is newer than the run could show its job as taken by nobody.
+	// As in a look, supply is read before demand, so that a job taken in between invents no shortage.
 	state, ran, err := o.tasksOf(ctx, run)
 	if err != nil {
 		return err
@@ -47,6 +48,9 @@ func runWhy(ctx context.Context, o operation, args []string) error {
 	sighting, unread := o.sight(ctx, run)
 	if unread != nil && len(ran) == 0 {
 		return unread
+	}
+	if ran, err = o.complete(ctx, state, sighting.Run, ran); err != nil {
+		return err
 	}
 	known := operate.Case{Settings: o.settings, State: state, Sighting: sighting, Now: o.clock.Now()}
 	for _, launch := range ran {
@@ -73,6 +77,36 @@ func (d *deployment) tasksOf(ctx context.Context, run string) (fleet.State, []fl
 	return state, operate.Ran(run, operate.Merge(state.Launches, past)), historyError(err)
 }
 
+// complete adds the launches that TFE names for the run, and that the dispatcher has not tied to it.
+func (d *deployment) complete(ctx context.Context, state fleet.State, run fleet.Run, ran []fleet.Launch) ([]fleet.Launch, error) {
+	for id, job := range operate.Unrecorded(d.settings, run, ran) {
+		found, err := d.findLaunch(ctx, state, id, run.CreatedAt)
+		if err != nil {
+			return nil, err
+		}
+		for _, launch := range found {
+			launch.Job = job
+			ran = append(ran, launch)
+		}
+	}
+	return operate.Ran(run.ID, ran), nil
+}
+
+// findLaunch gives the launch, or none. It searches history from today back to the day of a time.
+func (d *deployment) findLaunch(ctx context.Context, state fleet.State, id fleet.LaunchID, since time.Time) (_ []fleet.Launch, err error) {
+	launches, now := state.Launches, d.clock.Now()
+	for day := now; err == nil; day = day.Add(-oneDay) {
+		if i := slices.IndexFunc(launches, func(l fleet.Launch) bool { return l.ID == id }); i >= 0 {
+			return launches[i : i+1], nil
+		}
+		if day.Before(since.Truncate(oneDay)) || now.Sub(day) > d.settings.KeepHistory {
+			break
+		}
+		launches, err = d.records.Day(ctx, day)
+	}
+	return nil, historyError(err)
+}
+
 // sight reads a run as the dispatcher does. After a failure the sighting has only the id.
 func (d *deployment) sight(ctx context.Context, run string) (decide.Sighting, error) {
 	sighting := decide.Sighting{ByID: true, Placed: true}
@@ -89,7 +123,7 @@ func (d *deployment) sight(ctx context.Context, run string) (decide.Sighting, er
 	case errors.Is(err, fleet.ErrNotFound):
 		err = fmt.Errorf("%s does not show %s: check the id, whose case matters, and that the API token may read its workspace", d.settings.Address, run)
 	default:
-		err = fmt.Errorf("cannot read %s; `dayfly doctor` checks the token, and `dayfly status` works without TFE: %w", run, err)
+		err = fmt.Errorf("cannot read %s: %w\n`dayfly doctor` checks the token and the server; `dayfly status` works without them", run, err)
 	}
 	return decide.Sighting{Run: fleet.Run{ID: run}}, err
 }

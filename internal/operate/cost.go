@@ -43,7 +43,7 @@ func CostTable(report cost.Report) string {
 	p.table("", rows)
 	p.line("")
 	p.line("Of the total, parked time cost "+dollars+" and tasks that got no job "+dollars+".", total.ParkedDollars, total.UnusedDollars)
-	p.line("An estimate at Fargate's prices, of tasks that ended since %s.", stamp(report.Since))
+	p.line("Estimated at Fargate's prices and one-minute minimum, for tasks that ended since %s.", stamp(report.Since))
 	return p.String()
 }
 

@@ -48,6 +48,18 @@ func Ran(run string, launches []fleet.Launch) []fleet.Launch {
 	return ran
 }
 
+// Unrecorded gives the jobs that TFE says an agent of ours took, and that no launch of ran has on record.
+func Unrecorded(settings fleet.Settings, run fleet.Run, ran []fleet.Launch) map[fleet.LaunchID]fleet.TakenJob {
+	jobs := map[fleet.LaunchID]fleet.TakenJob{}
+	for _, job := range []fleet.Job{run.Plan, run.Apply} {
+		id, ours := fleet.ParseAgentName(settings.Name, job.Agent)
+		if ours && !slices.ContainsFunc(ran, func(launch fleet.Launch) bool { return launch.ID == id }) {
+			jobs[id] = fleet.TakenJob{Run: run.ID, QueuedAt: job.QueuedAt, StartedAt: job.StartedAt}
+		}
+	}
+	return jobs
+}
+
 // LastFailure finds the pool's latest launch that booted and then failed with no job, or returns "".
 func LastFailure(pool string, launches []fleet.Launch) fleet.LaunchID {
 	failures := []fleet.Reason{fleet.ReasonUnregistered, fleet.ReasonTicketUnreadable, fleet.ReasonDied, fleet.ReasonOutOfMemory}
@@ -115,12 +127,8 @@ func (t Task) write(p *page) {
 		p.line("  Peak memory %d of %d MiB, peak disk %d MiB.", *t.PeakMemoryMiB, t.MemoryMiB, *t.PeakDiskMiB)
 	}
 	var rows [][]string
-	for i, moment := range t.Timeline {
-		when := "+" + Span(moment.At.Sub(t.Timeline[0].At))
-		if i == 0 {
-			when = stamp(moment.At)
-		}
-		rows = append(rows, []string{moment.Event, when})
+	for _, moment := range t.Timeline {
+		rows = append(rows, []string{moment.Event, stamp(moment.At), "+" + Span(moment.At.Truncate(time.Second).Sub(t.Timeline[0].At.Truncate(time.Second)))})
 	}
 	p.table("  ", rows)
 }
