@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,18 +27,17 @@ func hintFor(run string) fleet.Hint {
 // parseNotification reads only the run's id, so every version and trigger is welcome.
 func parseNotification(body []byte) (fleet.Hint, error) {
 	var notification struct {
-		Run     string `json:"run_id"`
-		Details struct {
-			Run string `json:"run_external_id"`
-		} `json:"details"`
+		Run     string          `json:"run_id"`
+		Details json.RawMessage `json:"details"`
 	}
 	if err := decode(body, &notification); err != nil {
 		return fleet.Hint{}, err
 	}
-	if notification.Run == "" {
-		return hintFor(notification.Details.Run), nil
+	var details struct {
+		Run string `json:"run_external_id"`
 	}
-	return hintFor(notification.Run), nil
+	_ = json.Unmarshal(notification.Details, &details) // each trigger gives its details a shape of its own
+	return hintFor(cmp.Or(notification.Run, details.Run)), nil
 }
 
 func parseRunTask(body []byte) (fleet.Hint, error) {
