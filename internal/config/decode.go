@@ -26,7 +26,7 @@ type key struct {
 }
 
 func (d *draft) keys() map[string]key {
-	const text, number, list, boolean, object = "a string", "a whole number", "a list of strings", "true or false", "an object of strings"
+	const text, number, list, boolean, object = "a string", "a whole number, with no quotes, point or unit", "a list of strings", "true or false", "an object of strings"
 	const duration = `a duration such as "90s"`
 	return map[string]key{
 		"arch": {&d.arch, text}, "cpu": {&d.CPU, number}, "memory": {&d.Memory, number},

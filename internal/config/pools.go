@@ -228,9 +228,19 @@ func (c poolCheck) place(pool *fleet.Pool, v Variables) {
 	if n := len(pool.SecurityGroups); n > 5 {
 		c.mistake("can have at most 5 security_groups, got %d", n)
 	}
+	c.ids("subnets", "subnet-", pool.Subnets)
+	c.ids("security_groups", "sg-", pool.SecurityGroups)
 	for _, role := range []string{pool.PlanRole, pool.ApplyRole} {
 		if role != "" && !rolePattern.MatchString(role) {
 			c.mistake("plan_role and apply_role must be ARNs of IAM roles, got %.80q", role)
+		}
+	}
+}
+
+func (c poolCheck) ids(key, prefix string, ids []string) {
+	for _, id := range ids {
+		if !strings.HasPrefix(id, prefix) || strings.ContainsAny(id, ", \t\r\n") {
+			c.mistake("%s must each be one id, such as %s0a1b2c3d, got %.60q", key, prefix, id)
 		}
 	}
 }

@@ -2,8 +2,13 @@ package config
 
 import (
 	"cmp"
+	"errors"
+	"net"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/kelseyhightower/envconfig"
 
@@ -27,6 +32,22 @@ func ServeFromEnvironment() Serve {
 	s.Listen, s.Agent = cmp.Or(clean(s.Listen), "127.0.0.1:8080"), cmp.Or(clean(s.Agent), "tfc-agent")
 	s.StateDir = clean(s.StateDir)
 	return s
+}
+
+// Check gives one line for each mistake.
+func (s Serve) Check() error {
+	var f findings
+	switch {
+	case s.Token == "":
+		f.mistake("TFE_TOKEN: set it to an API token that can read runs and manage agent pools")
+	case strings.ContainsFunc(string(s.Token), func(r rune) bool { return r <= ' ' || r > unicode.MaxASCII }):
+		f.mistake("TFE_TOKEN: it holds a space, a line break or a character that no token has; copy it again")
+	}
+	_, port, _ := net.SplitHostPort(s.Listen)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		f.mistake("DAYFLY_LISTEN: give HOST:PORT, such as 127.0.0.1:8080, got %.60q", s.Listen)
+	}
+	return errors.Join(f.mistakes...)
 }
 
 // Folder is the absolute path of a deployment's state: StateDir, or one under the user's state home.

@@ -29,13 +29,9 @@ func Open(ctx context.Context, variables config.Variables, own config.Serve, log
 	s := &Server{key: own.WebhookKey, log: log, queue: local.NewQueue()}
 	settings, warnings, settingsErr := variables.Settings(config.Local)
 	agent, agentErr := findAgent(own.Agent)
-	var tokenErr error
-	if own.Token == "" {
-		tokenErr = errors.New("TFE_TOKEN: set it to an API token that can read runs and manage agent pools")
-	}
 	dir, dirErr := own.Folder(variables.DeploymentName())
 	self, selfErr := os.Executable()
-	if err := errors.Join(settingsErr, tokenErr, agentErr, dirErr, selfErr, supervise.Conceal()); err != nil {
+	if err := errors.Join(settingsErr, own.Check(), agentErr, dirErr, selfErr, supervise.Conceal()); err != nil {
 		return nil, err
 	}
 	if own.WebhookKey == "" {
@@ -47,7 +43,7 @@ func Open(ctx context.Context, variables config.Variables, own config.Serve, log
 	s.settings, s.Folder = settings, local.Folder(dir)
 	s.tasks = &local.Tasks{
 		Folder: s.Folder, Command: []string{self, RunnerCommand}, Changed: func() { s.hint(fleet.HintTask) },
-		Environment: append(slices.DeleteFunc(os.Environ(), isSecret), "DAYFLY_AGENT="+agent),
+		Environment: append(inheritable(own), "DAYFLY_AGENT="+agent),
 	}
 	var err error
 	if s.client, err = tfe.New(settings.Address, settings.Organization, own.Token, tfe.NewTransport(nil)); err != nil {
@@ -81,8 +77,15 @@ func findAgent(name string) (string, error) {
 	return filepath.Abs(path)
 }
 
-func isSecret(entry string) bool {
-	return strings.HasPrefix(entry, "TFE_TOKEN=") || strings.HasPrefix(entry, "DAYFLY_WEBHOOK_KEY=")
+// inheritable is the server's environment less what no job may read: the pools' settings, which hold other
+// pools' variables, and the token and key under any name, such as Terraform's TF_TOKEN_app_terraform_io.
+func inheritable(own config.Serve) []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		secret := fleet.Secret(strings.TrimSpace(value))
+		return name == "TFE_TOKEN" || name == "DAYFLY_WEBHOOK_KEY" || name == "DAYFLY_POOLS" ||
+			secret != "" && (secret == own.Token || secret == own.WebhookKey)
+	})
 }
 
 // resume takes over the folder's ledger. The claim proves that its last holder is gone.

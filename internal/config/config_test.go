@@ -1,0 +1,136 @@
+package config
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+// valid is the least that a deployment on AWS needs.
+func valid() Variables {
+	return Variables{Organization: "acme", Pools: `{"prod":{}}`, Subnets: "subnet-a", TaskDefinitionAMD64: "x86", TaskDefinitionARM64: "arm"}
+}
+
+func mustSettings(t *testing.T, v Variables) fleet.Settings {
+	t.Helper()
+	settings, _, err := v.Settings(AWS)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return settings
+}
+
+// wantMistakes expects one line for each of the texts, in order, and no other.
+func wantMistakes(t *testing.T, err error, texts ...string) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("got no error, want %q", texts)
+	}
+	lines := strings.Split(strings.TrimPrefix(err.Error(), "the settings are not valid:\n"), "\n")
+	if len(lines) != len(texts) {
+		t.Fatalf("got %d mistakes, want %q:\n%v", len(lines), texts, err)
+	}
+	for i, text := range texts {
+		if !strings.Contains(lines[i], text) {
+			t.Errorf("%q lacks %q", lines[i], text)
+		}
+	}
+}
+
+func TestDefaults(t *testing.T) {
+	want := fleet.Settings{
+		Name: "dayfly", Address: "https://app.terraform.io", Organization: "acme", KeepHistory: 90 * 24 * time.Hour,
+		Pools: []fleet.Pool{{
+			Name: "prod", Arch: fleet.AMD64, CPU: 1024, Memory: 2048, Max: 5, TaskDefinition: "x86", Subnets: []string{"subnet-a"},
+			SecurityGroups: []string{}, IdleTimeout: 65 * time.Second, Background: []fleet.JobType{fleet.JobAssessment},
+		}},
+	}
+	if diff := cmp.Diff(want, mustSettings(t, valid())); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestEveryMistakeIsListedAtOnce(t *testing.T) {
+	_, _, err := Variables{
+		Name: "my deployment", Address: "http://tfe.example", MaxAgents: "ten", MaxVCPU: "-1", HistoryDays: "0", PublicIP: "maybe",
+		Pools: `{"*":{"maximum":3},"a":{"arch":"sparc","memory":512,"disk":10},"b":{"cpu":"2048","env":{"TFC_AGENT_TOKEN":"x"},"subnets":["subnet-a"]}}`,
+	}.Settings(AWS)
+	wantMistakes(t, err,
+		"DAYFLY_MAX_AGENTS", "DAYFLY_MAX_VCPU", "DAYFLY_HISTORY_DAYS", "DAYFLY_NAME", "TFE_ADDRESS", "TFE_ORGANIZATION", "DAYFLY_PUBLIC_IP",
+		`pool "*": unknown key "maximum"; did you mean "max"?`,
+		`pool "a": arch`, `pool "a": 1024 CPU units need 2048 to 8192 MiB`, `pool "a": disk`, `pool "a": needs 1 to 16 subnets`,
+		`pool "b": cpu must be a whole number`, `pool "b": Dayfly sets TFC_AGENT_TOKEN`, `pool "b": no task definition for amd64`)
+}
+
+func TestVariablesAsPeopleTypeThem(t *testing.T) {
+	plain := Variables{
+		Name: "prod", Address: "https://tfe.example", Organization: "acme", MaxAgents: "10", PublicIP: "true",
+		Pools: `{"p":{"arch":"arm64","idle_timeout":"90s","background":["policy"]}}`, Subnets: "subnet-a,subnet-b", TaskDefinitionARM64: "arm",
+	}
+	typed := Variables{
+		Name: " Prod\n", Address: "TFE.Example/\r\n", Organization: "\ufeffacme\r\n", MaxAgents: " 10\r", PublicIP: "True\n",
+		Pools:   "\ufeff{\r\n\t\"p\": {\"arch\": \"AArch64\", \"idle_timeout\": \"90S\", \"background\": [\" Policy\"]}\r\n}\r\n",
+		Subnets: "subnet-a, subnet-b,\n", TaskDefinitionARM64: "arm\n",
+	}
+	if diff := cmp.Diff(mustSettings(t, plain), mustSettings(t, typed)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestServerAddress(t *testing.T) {
+	const refused = ""
+	for typed, want := range map[string]string{
+		"HTTPS://tfe.example:443/": "https://tfe.example", "tfe.example:8443": "https://tfe.example:8443",
+		"http://127.0.0.1:81": "http://127.0.0.1:81", "http://[::1]:81": "http://[::1]:81", "http://localhost": "http://localhost",
+		"http://tfe.example": refused, "http://127.0.0.1.example": refused, "ftp://tfe.example": refused, "https://": refused,
+		"https://tfe.example/app/acme": refused, "https://me:s3cret@tfe.example": refused, "https://tfe.example?token=s3cret": refused,
+	} {
+		got, err := Variables{Address: typed}.ServerAddress()
+		if got != want || (err != nil) != (want == refused) || err != nil && strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%s: got %q and error %v, want %q", typed, got, err, want)
+		}
+	}
+}
+
+func TestVariablesSurviveTheEnvironmentAndAManifest(t *testing.T) {
+	want := valid()
+	for name, value := range want.Map() {
+		t.Setenv(name, value)
+	}
+	if fromEnvironment, fromMap := FromEnvironment(), FromMap[Variables](want.Map()); fromEnvironment != want || fromMap != want {
+		t.Errorf("got %+v and %+v, want %+v", fromEnvironment, fromMap, want)
+	}
+}
+
+func TestEveryMissingResourceIsNamed(t *testing.T) {
+	for name, value := range map[string]string{
+		"DAYFLY_POOLS_PARAMETER": "/pools", "DAYFLY_TOKEN_SECRET": "token", "DAYFLY_QUEUE_URL": "queue", "DAYFLY_BUCKET": "bucket",
+		"DAYFLY_TABLE": "", "DAYFLY_CLUSTER": "", "DAYFLY_CA_PARAMETER": "",
+	} {
+		t.Setenv(name, value)
+	}
+	_, err := ResourcesFromEnvironment()
+	wantMistakes(t, err, "DAYFLY_TABLE", "DAYFLY_CLUSTER")
+}
+
+func TestServeVariables(t *testing.T) {
+	for name, value := range map[string]string{
+		"TFE_TOKEN": "a.b\r\n", "DAYFLY_WEBHOOK_KEY": "key\n", "DAYFLY_LISTEN": "", "DAYFLY_AGENT": "", "DAYFLY_STATE_DIR": "", "XDG_STATE_HOME": "", "HOME": "/home/me",
+	} {
+		t.Setenv(name, value)
+	}
+	own := ServeFromEnvironment()
+	if want := (Serve{Token: "a.b", WebhookKey: "key", Listen: "127.0.0.1:8080", Agent: "tfc-agent"}); own != want || own.Check() != nil {
+		t.Errorf("got %+v and error %v", own, own.Check())
+	}
+	if folder, err := own.Folder("prod"); folder != "/home/me/.local/state/dayfly/prod" || err != nil {
+		t.Errorf("got folder %s and error %v", folder, err)
+	}
+	for _, bad := range []Serve{{Listen: "8080"}, {Token: "a.\nb", Listen: "http://127.0.0.1:8080"}, {Token: "…", Listen: "127.0.0.1:80800"}} {
+		wantMistakes(t, bad.Check(), "TFE_TOKEN", "DAYFLY_LISTEN")
+	}
+}

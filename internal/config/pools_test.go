@@ -1,0 +1,156 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+func withPools(pools string) Variables {
+	v := valid()
+	v.Pools = pools
+	return v
+}
+
+func TestEveryKeyReachesThePool(t *testing.T) {
+	const role = "arn:aws-us-gov:iam::123456789012:role/"
+	got := mustSettings(t, withPools(`{"prod":{
+		"arch":"arm64","cpu":2048,"memory":4096,"disk":50,"max":7,"subnets":["subnet-b"],"security_groups":["sg-b"],"public_ip":true,
+		"plan_role":"`+role+`read","apply_role":"`+role+`write","task_definition":"own","env":{"A":"1"},"secrets":{"B":"prod/b"},
+		"agent_token_secret":"prod/agent","idle_timeout":"2m","scout_interval":"1h","background":["test","policy","test"],
+		"warm":true,"shadow":true,"network_mirror":"https://mirror.example/tf","air_gapped":true}}`)).Pools[0]
+	want := fleet.Pool{
+		Name: "prod", Arch: fleet.ARM64, CPU: 2048, Memory: 4096, Disk: 50, Max: 7, Subnets: []string{"subnet-b"}, SecurityGroups: []string{"sg-b"}, PublicIP: true,
+		PlanRole: role + "read", ApplyRole: role + "write", TaskDefinition: "own", Env: map[string]string{"A": "1"}, Secrets: map[string]string{"B": "prod/b"},
+		AgentTokenSecret: "prod/agent", IdleTimeout: 2 * time.Minute, ScoutInterval: time.Hour, Background: []fleet.JobType{fleet.JobPolicy, fleet.JobTest},
+		Warm: true, Shadow: true, Providers: fleet.ProviderSources{NetworkMirror: "https://mirror.example/tf/", AirGapped: true},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestPoolsInheritFromTheSharedKeyButNotFromEachOther(t *testing.T) {
+	pools := mustSettings(t, withPools(`{
+		"a":{"max":1,"env":{"A":"a","BOTH":"a"},"subnets":["subnet-z"],"background":[]},
+		"*":{"max":9,"env":{"BOTH":"shared"},"subnets":["subnet-x","subnet-y"]},
+		"b":{"max":null}}`)).Pools
+	for i, want := range []string{"a 1 map[A:a BOTH:a] [subnet-z] []", "b 9 map[BOTH:shared] [subnet-x subnet-y] [assessment]"} {
+		p := pools[i]
+		if got := fmt.Sprintf("%s %d %v %v %v", p.Name, p.Max, p.Env, p.Subnets, p.Background); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestArchitectureSpellingsPickTheTaskDefinition(t *testing.T) {
+	for arch, want := range map[string]string{"amd64": "x86", "X86_64": "x86", "ARM64": "arm", "aarch64": "arm"} {
+		if got := mustSettings(t, withPools(`{"p":{"arch":"`+arch+`"}}`)).Pools[0].TaskDefinition; got != want {
+			t.Errorf("%s: got %s, want %s", arch, got, want)
+		}
+	}
+}
+
+func TestFargateSizes(t *testing.T) {
+	for cpu, c := range map[int]struct{ allowed, refused []int }{
+		256:   {[]int{512, 1024, 2048}, []int{1536, 3072}},
+		512:   {[]int{1024, 4096}, []int{512, 5120}},
+		1024:  {[]int{2048, 3072, 8192}, []int{1024, 2500, 9216}},
+		2048:  {[]int{4096, 16384}, []int{3072, 17408}},
+		4096:  {[]int{8192, 30720}, []int{7168, 31744}},
+		8192:  {[]int{16384, 20480, 61440}, []int{17408, 65536}},
+		16384: {[]int{32768, 122880}, []int{36864, 131072}},
+		32768: {[]int{61440, 122880, 249856}, []int{65536}},
+		1:     {nil, []int{2048}},
+	} {
+		for _, memory := range slices.Concat(c.allowed, c.refused) {
+			_, warnings, err := withPools(fmt.Sprintf(`{"p":{"cpu":%d,"memory":%d}}`, cpu, memory)).Settings(AWS)
+			if allowed := slices.Contains(c.allowed, memory); allowed != (err == nil) || (len(warnings) > 0) != (allowed && memory < 2048) {
+				t.Errorf("%d units with %d MiB: got error %v and warnings %q", cpu, memory, err, warnings)
+			}
+		}
+	}
+}
+
+func TestTheDefaultDiskIsNotAskedFor(t *testing.T) {
+	if disk := mustSettings(t, withPools(`{"p":{"disk":20}}`)).Pools[0].Disk; disk != 0 {
+		t.Errorf("got %d", disk)
+	}
+}
+
+func TestPoolMistakes(t *testing.T) {
+	mistakes := map[string]string{
+		``:                                      "name at least one agent pool",
+		`{"*":{}}`:                              "name at least one agent pool",
+		`prod`:                                  "not valid JSON at byte 1",
+		`["prod"]`:                              "must be a JSON object",
+		`{"p":5}`:                               `pool "p": must be a JSON object`,
+		`{"p":{},"p":{}}`:                       `"p" appears twice`,
+		`{"a,b":{}}`:                            "comma",
+		`{"a\u001b[2J":{}}`:                     `pool "a\x1b[2J": a name cannot`,
+		`{"p":{"max":1,"max":2}}`:               `"max" appears twice`,
+		`{"p":{"Public-IP":true}}`:              `did you mean "public_ip"?`,
+		`{"p":{"colour":1}}`:                    "use one of agent_token_secret,",
+		`{"p":{"max":0}}`:                       "max must be from 1 to 1500",
+		`{"p":{"max":"3"}}`:                     "no quotes",
+		`{"p":{"disk":201}}`:                    "disk must be from 20 to 200",
+		`{"p":{"warm":"yes"}}`:                  "true or false",
+		`{"p":{"idle_timeout":90}}`:             `such as "90s"`,
+		`{"p":{"idle_timeout":"30s"}}`:          "from 31s",
+		`{"p":{"background":["tests"]}}`:        `did you mean "test"?`,
+		`{"p":{"env":{"A":"1","A":"2"}}}`:       `"A" appears twice`,
+		`{"p":{"env":{"A=B":"s3cret"}}}`:        "not a variable's name",
+		`{"p":{"env":{"A":["s3cret"]}}}`:        "an object of strings",
+		`{"p":{"env":{"A":"s3cret\u0000"}}}`:    "NUL",
+		`{"p":{"secrets":{"A":" "}}}`:           "must name a secret",
+		`{"p":{"plan_role":"read-only"}}`:       "ARNs of IAM roles",
+		`{"p":{"security_groups":["default"]}}`: "such as sg-",
+
+		`{"p":{"subnets":["subnet-a,subnet-b"]}}`:                     "each be one id",
+		`{"p":{"env":{"A":"s3cret"},"secrets":{"A":"a"}}}`:            "in both env and secrets",
+		`{"p":{"network_mirror":"https://me:s3cret@mirror.example"}}`: "network_mirror",
+	}
+	mistakes[`{"p":{"security_groups":[`+strings.Repeat(`"sg-a",`, 5)+`"sg-a"]}}`] = "at most 5"
+	mistakes[`{"p":{}}`+strings.Repeat(" ", MaxPoolsBytes)] = "the limit is 65536 bytes"
+	for _, name := range []string{"TFC_AGENT_TOKEN", "TFC_AGENT_NAME", "TFC_AGENT_ACCEPT", "tfc_agent_single"} {
+		mistakes[`{"p":{"env":{"`+name+`":"s3cret"}}}`], mistakes[`{"p":{"secrets":{"`+name+`":"a"}}}`] = "Dayfly sets", "Dayfly sets"
+	}
+	for pools, want := range mistakes {
+		t.Run(want, func(t *testing.T) {
+			_, _, err := withPools(pools).Settings(AWS)
+			wantMistakes(t, err, want)
+			if strings.Contains(err.Error(), "s3cret") {
+				t.Errorf("a value is quoted: %v", err)
+			}
+		})
+	}
+}
+
+func TestAPoolThatCouldNeverStartIsRefused(t *testing.T) {
+	v := withPools(`{"p":{"cpu":2048,"memory":4096}}`)
+	v.MaxVCPU = "1"
+	_, _, err := v.Settings(AWS)
+	wantMistakes(t, err, "exceeds DAYFLY_MAX_VCPU")
+}
+
+func TestTheManualNamesEveryKeyAndItsExampleIsValid(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name := range new(draft).keys() {
+		if !strings.Contains(string(manual), "`"+name+"`") {
+			t.Errorf("%s is not documented", name)
+		}
+	}
+	_, example, _ := strings.Cut(string(manual), "```json")
+	example, _, _ = strings.Cut(example, "```")
+	mustSettings(t, withPools(example))
+}
