@@ -47,7 +47,8 @@ func NewTransport(config *tls.Config) *http.Transport {
 
 // guard keeps from go-tfe what it handles badly. Given a 429 it would retry for minutes, or end the
 // process over a garbled header; and its opening ping, which only sets up its own rate limiter, would
-// make an outage an error of construction.
+// make an outage an error of construction. It would also follow a redirect, taking the token to another
+// port or subdomain, and turning a DELETE into a GET that seems to succeed.
 type guard struct{ next http.RoundTripper }
 
 func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -55,7 +56,7 @@ func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
 		return &http.Response{StatusCode: http.StatusNoContent, Header: http.Header{}, Body: http.NoBody, Request: request}, nil
 	}
 	response, err := g.next.RoundTrip(request)
-	if err != nil || response.StatusCode < http.StatusBadRequest {
+	if err != nil || response.StatusCode < http.StatusMultipleChoices {
 		return response, err
 	}
 	defer response.Body.Close()
@@ -72,7 +73,7 @@ func errorDetail(body io.Reader) string {
 	return strings.TrimSpace(document.Errors[0].Title + " " + document.Errors[0].Detail)
 }
 
-// StatusError is an answer of 400 or above.
+// StatusError is an answer of 300 or above.
 type StatusError struct {
 	Status int
 	Detail string
@@ -84,6 +85,8 @@ func (e *StatusError) Error() string {
 		return "TFE refused the token (401): it has expired or been revoked"
 	case http.StatusNotFound:
 		return "TFE answered 404: the thing does not exist, or the API token lacks the permission"
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return fmt.Sprintf("TFE answered with a redirect (%d): set TFE_ADDRESS to the server's own host name", e.Status)
 	default:
 		return strings.TrimSpace(fmt.Sprintf("TFE answered %d %s", e.Status, e.Detail))
 	}
