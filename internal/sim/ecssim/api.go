@@ -32,9 +32,11 @@ func exception(code, message string) error {
 
 func invalid(message string) error { return exception("InvalidParameterException", message) }
 
-func (c *Cluster) admit(bucket *rate.Limiter, cluster *string) error {
-	if !bucket.AllowN(c.clock.Now(), 1) {
-		return exception("ThrottlingException", "Rate exceeded")
+func (c *Cluster) admit(cluster *string, buckets ...*rate.Limiter) error {
+	for _, bucket := range buckets {
+		if !bucket.AllowN(c.clock.Now(), 1) {
+			return exception("ThrottlingException", "Rate exceeded")
+		}
 	}
 	if path.Base(aws.ToString(cluster)) != path.Base(c.options.Name) {
 		return exception("ClusterNotFoundException", "Cluster not found.")
@@ -46,7 +48,7 @@ func (c *Cluster) admit(bucket *rate.Limiter, cluster *string) error {
 func (c *Cluster) RunTask(_ context.Context, input *ecs.RunTaskInput, _ ...func(*ecs.Options)) (*ecs.RunTaskOutput, error) {
 	c.mu.Lock()
 	defer c.unlock()
-	if err := c.admit(c.launches, input.Cluster); err != nil {
+	if err := c.admit(input.Cluster, c.launches, c.writes); err != nil {
 		return nil, err
 	}
 	if _, registered := c.options.Definitions[aws.ToString(input.TaskDefinition)]; !registered {
@@ -106,7 +108,7 @@ func (c *Cluster) visible(t *task) bool {
 func (c *Cluster) DescribeTasks(_ context.Context, input *ecs.DescribeTasksInput, _ ...func(*ecs.Options)) (*ecs.DescribeTasksOutput, error) {
 	c.mu.Lock()
 	defer c.unlock()
-	if err := c.admit(c.reads, input.Cluster); err != nil {
+	if err := c.admit(input.Cluster, c.reads); err != nil {
 		return nil, err
 	}
 	if len(input.Tasks) == 0 || len(input.Tasks) > pageSize {
@@ -142,13 +144,17 @@ func describe(t Task) types.Task {
 func (c *Cluster) ListTasks(_ context.Context, input *ecs.ListTasksInput, _ ...func(*ecs.Options)) (*ecs.ListTasksOutput, error) {
 	c.mu.Lock()
 	defer c.unlock()
-	if err := c.admit(c.reads, input.Cluster); err != nil {
+	if err := c.admit(input.Cluster, c.reads); err != nil {
 		return nil, err
 	}
-	if input.StartedBy != nil && (input.Family != nil || input.LaunchType != "") {
+	if input.StartedBy != nil && (input.Family != nil || input.LaunchType != "" || input.ServiceName != nil || input.ContainerInstance != nil) {
 		return nil, invalid("cannot specify startedBy with other arguments")
 	}
 	output := &ecs.ListTasksOutput{}
+	// No task is ever desired to be pending, and nothing promises that stopped ones are listed.
+	if input.DesiredStatus != "" && input.DesiredStatus != types.DesiredStatusRunning {
+		return output, nil
+	}
 	for _, t := range c.live {
 		matches := input.StartedBy == nil || *input.StartedBy == aws.ToString(t.Request.StartedBy)
 		if !matches || !c.visible(t) || t.StopCode != "" || t.ARN <= aws.ToString(input.NextToken) {
@@ -167,7 +173,7 @@ func (c *Cluster) ListTasks(_ context.Context, input *ecs.ListTasksInput, _ ...f
 func (c *Cluster) StopTask(_ context.Context, input *ecs.StopTaskInput, _ ...func(*ecs.Options)) (*ecs.StopTaskOutput, error) {
 	c.mu.Lock()
 	defer c.unlock()
-	if err := c.admit(rate.NewLimiter(rate.Inf, 0), input.Cluster); err != nil {
+	if err := c.admit(input.Cluster, c.writes); err != nil {
 		return nil, err
 	}
 	t := c.tasks[aws.ToString(input.Task)]

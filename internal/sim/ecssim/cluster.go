@@ -97,14 +97,14 @@ type Cluster struct {
 	live    []*task // not stopped, oldest first
 	replays map[string]replay
 
-	launches, reads *rate.Limiter
+	launches, writes, reads *rate.Limiter
 }
 
 // New makes an empty cluster.
 func New(timers clock.Timers, options Options) *Cluster {
 	return &Cluster{
 		clock: timers, options: options, tasks: map[string]*task{}, replays: map[string]replay{},
-		launches: rate.NewLimiter(20, 20), reads: rate.NewLimiter(20, 100),
+		launches: rate.NewLimiter(20, 20), writes: rate.NewLimiter(40, 100), reads: rate.NewLimiter(20, 100),
 	}
 }
 

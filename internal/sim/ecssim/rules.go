@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
@@ -42,9 +43,11 @@ func brokenRule(input *ecs.RunTaskInput) string {
 	switch {
 	case aws.ToInt32(input.Count) > 10:
 		return "count cannot be greater than 10"
+	case input.Count != nil && *input.Count != 1:
+		return "the model starts one task a call"
 	case !startedByForm.MatchString(aws.ToString(input.StartedBy)):
 		return "startedBy can have up to 128 letters, digits, hyphens, underscores and slashes"
-	case len(aws.ToString(input.Group)) > 255:
+	case utf8.RuneCountInString(aws.ToString(input.Group)) > 255:
 		return "group is longer than 255 characters"
 	case !tokenForm.MatchString(aws.ToString(input.ClientToken)):
 		return "clientToken can have up to 64 printable characters"
@@ -90,7 +93,7 @@ func validTags(tags []types.Tag) bool {
 	for _, tag := range tags {
 		key, value := aws.ToString(tag.Key), aws.ToString(tag.Value)
 		reserved := strings.HasPrefix(strings.ToLower(key), "aws:") || strings.HasPrefix(strings.ToLower(value), "aws:")
-		if key == "" || len(key) > 128 || len(value) > 256 || seen[key] || reserved || !tagForm.MatchString(key+value) {
+		if key == "" || utf8.RuneCountInString(key) > 128 || utf8.RuneCountInString(value) > 256 || seen[key] || reserved || !tagForm.MatchString(key+value) {
 			return false
 		}
 		seen[key] = true

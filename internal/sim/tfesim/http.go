@@ -62,7 +62,10 @@ func (s *Server) Handler() http.Handler {
 }
 
 func bearer(r *http.Request) string {
-	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if token, found := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); found {
+		return token
+	}
+	return ""
 }
 
 func pagingOf(r *http.Request) paging {
