@@ -51,6 +51,8 @@ from each other. Ctrl-C lets busy agents finish; a second one leaves them runnin
 
 // firstSignal ends the context at the first interrupt, and leaves the second to end the process.
 func firstSignal(parent context.Context, announce func()) (ctx context.Context, release func()) {
+	// Ctrl-C also ends whatever reads our output, as in `dayfly serve | tee log`. The clean-up must go on.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, restore := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
 	forget := context.AfterFunc(ctx, func() {
 		restore()

@@ -50,8 +50,11 @@ func Open(ctx context.Context, variables config.Variables, own config.Serve, log
 		return nil, err
 	}
 	// Any other failure may pass, and is the dispatcher's to report.
-	if _, err := s.client.ListPools(ctx, 1); errors.Is(err, fleet.ErrUnauthorized) {
+	switch _, err := s.client.ListPools(ctx, 1); {
+	case errors.Is(err, fleet.ErrUnauthorized):
 		return nil, fmt.Errorf("TFE_TOKEN: %w; make a new one on %s", err, settings.Address)
+	case errors.Is(err, fleet.ErrNotFound):
+		return nil, fmt.Errorf("%s shows no agent pools of %q: check TFE_ORGANIZATION, and that TFE_TOKEN may manage agent pools", settings.Address, settings.Organization)
 	}
 	if s.release, err = s.Folder.Claim(); err != nil {
 		return nil, err

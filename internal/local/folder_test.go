@@ -1,0 +1,127 @@
+package local
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/dayfly/dayfly/internal/fleet"
+)
+
+const launchA, launchB fleet.LaunchID = "aaaaaaaaaaaa", "bbbbbbbbbbbb"
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func same[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got)\n%s", diff)
+	}
+}
+
+func wantError(t *testing.T, got, want error) {
+	t.Helper()
+	if !errors.Is(got, want) {
+		t.Errorf("got error %v, want %v", got, want)
+	}
+}
+
+func wantMessage(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("got error %v, want %q", err, text)
+	}
+}
+
+func newFolder(t *testing.T) Folder {
+	f := Folder(filepath.Join(t.TempDir(), "state"))
+	wantError(t, must(f.Claim())(), nil)
+	return f
+}
+
+func TestOneServerAtATimeClaimsAFolder(t *testing.T) {
+	f := newFolder(t)
+	release := must(f.Claim())
+	wantMessage(t, errorOf(f.Claim()), "another `dayfly serve`")
+	wantError(t, release(), nil)
+	wantError(t, must(f.Claim())(), nil)
+}
+
+func TestConcurrentWritersLoseNoUpdate(t *testing.T) {
+	f := newFolder(t)
+	var writers sync.WaitGroup
+	for range 8 {
+		writers.Go(func() {
+			err := fleet.ErrConflict
+			for errors.Is(err, fleet.ErrConflict) {
+				state := must(f.Load(t.Context()))
+				state.Pool("prod").CapacityRefusals++
+				err = f.Save(t.Context(), state)
+			}
+			wantError(t, err, nil)
+		})
+	}
+	writers.Wait()
+	same(t, must(f.Load(t.Context())), fleet.State{Version: 8, Pools: []fleet.PoolState{{Name: "prod", CapacityRefusals: 8}}})
+	wantError(t, f.Save(t.Context(), fleet.State{Version: 7}), fleet.ErrConflict)
+}
+
+func TestATicketLeavesWaitOnceAndIsPrivate(t *testing.T) {
+	ctx, tickets := t.Context(), Tickets{newFolder(t)}
+	release := fleet.Ticket{Order: fleet.OrderGo, Address: "https://tfe.example", Token: "t", Name: "n", Accept: []fleet.JobType{fleet.JobPlan}, IdleSeconds: 1}
+	wantError(t, errorOf(tickets.Settle(ctx, launchA, release)), fleet.ErrNotFound)
+	wantError(t, tickets.Create(ctx, launchA), nil)
+	same(t, must(tickets.Settle(ctx, launchA, release)), fleet.OrderGo)
+	wantError(t, tickets.Create(ctx, launchA), nil)
+	same(t, must(tickets.Settle(ctx, launchA, fleet.Ticket{Order: fleet.OrderLeave})), fleet.OrderGo)
+	same(t, must(os.Stat(tickets.Folder.path(fleet.TicketKey(launchA)))).Mode(), 0o600)
+
+	same(t, must(tickets.List(ctx)), []fleet.LaunchID{launchA})
+	wantError(t, errors.Join(tickets.Delete(ctx, launchA), tickets.Delete(ctx, launchA)), nil)
+	same(t, must(tickets.List(ctx)), nil)
+}
+
+func TestPruneRemovesOnlyWholeDaysWithTheirLogs(t *testing.T) {
+	ctx, f, noon := t.Context(), newFolder(t), time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
+	old := fleet.Launch{ID: launchA, EndedAt: noon.AddDate(0, 0, -1), Job: fleet.TakenJob{Run: "run-1"}}
+	recent := fleet.Launch{ID: launchB, EndedAt: noon.Add(-time.Hour), Job: old.Job}
+	for _, launch := range []fleet.Launch{old, recent, recent} {
+		wantError(t, errors.Join(f.Archive(ctx, launch, time.Time{}), writeFile(f.logPath(string(launch.ID)), nil)), nil)
+	}
+	same(t, must(f.OfRun(ctx, "run-1")), []fleet.Launch{old, recent})
+	same(t, must(f.OfRun(ctx, "run-2")), nil)
+	wantError(t, f.Prune(noon), nil)
+	same(t, must(f.OfRun(ctx, "run-1")), []fleet.Launch{recent})
+	same(t, must(f.launches("logs")), []fleet.LaunchID{launchB})
+}
+
+func TestLogsAreReadInWholeLines(t *testing.T) {
+	f, cursor := newFolder(t), ""
+	for _, step := range [][2]string{{"one\ntw", "one"}, {"one\ntwo\nthree\n", "two three"}, {"one\ntwo\nthree\n", ""}} {
+		wantError(t, writeFile(f.logPath("task"), []byte(step[0])), nil)
+		lines, next, err := f.Read(t.Context(), "task", cursor)
+		same(t, strings.Join(must(lines, err), " "), step[1])
+		cursor = next
+	}
+}
+
+func TestSecretsAreFilesInsideTheFolder(t *testing.T) {
+	f := newFolder(t)
+	wantError(t, errors.Join(f.Describe(nil), writeFile(f.path("secrets", "key"), []byte(" two\nlines\r\n"))), nil)
+	same(t, must(f.Secret(t.Context(), "key")), " two\nlines")
+	wantMessage(t, errorOf(f.Secret(t.Context(), "missing")), f.path("secrets", "missing"))
+	wantMessage(t, errorOf(f.Secret(t.Context(), "../deployment.json")), "must name a file inside")
+}
