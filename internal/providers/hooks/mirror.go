@@ -12,7 +12,10 @@ import (
 // OnlySourceFile lies in a HOST/NAMESPACE/TYPE folder to make the mirror the only source for that address.
 const OnlySourceFile = ".only-source"
 
-var addressForm = regexp.MustCompile(`^[\pL\pN][\pL\pN.:-]*(/[\pL\pN][\pL\pN_-]*){2}$`)
+var addressForm = regexp.MustCompile(`^[\pL\pN][\pL\pN.:-]*(/[\pL\pN][\pL\pN-]*){2}$`)
+
+// IsAddress reports whether Install takes a mirror's folder for HOST/NAMESPACE/TYPE. It refuses any other at that depth.
+func IsAddress(folder string) bool { return addressForm.MatchString(folder) }
 
 // mirror lists providers as HOST/NAMESPACE/TYPE.
 type mirror struct {
@@ -35,7 +38,7 @@ func readMirror(path string) (mirror, error) {
 		if !info.IsDir() || strings.Contains("/"+address, "/.") {
 			continue
 		}
-		if !addressForm.MatchString(address) {
+		if !IsAddress(address) {
 			return mirror{}, fmt.Errorf("%q in %s is not HOST/NAMESPACE/TYPE: remove it from the mirror and rebuild the image", address, path)
 		}
 		found.addresses = append(found.addresses, address)

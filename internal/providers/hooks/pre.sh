@@ -21,13 +21,21 @@ exclude() {
 }
 
 # Matches the end of a build's path in a mirror: /HOST/NAMESPACE/TYPE/ and a packed or unpacked build.
-build='/([[:alnum:]][[:alnum:].:-]*/[[:alnum:]_-]+/[[:alnum:]_-]+)/([0-9][^/]*/linux_[[:alnum:]]+|terraform-provider-[^/]*_linux_[[:alnum:]]+\.zip)$'
+build='/([[:alnum:]][[:alnum:].:-]*/[[:alnum:]-]+/[[:alnum:]-]+)/([0-9][^/]*/linux_[[:alnum:]]+|terraform-provider-[^/]*_linux_[[:alnum:]]+\.zip)$'
 
 # A provider_installation block turns off the folders that Terraform searches by itself, so they are
 # named again. The run's home holds the configuration, whose working directory is not known here.
-builds=$(find "$HOME" "$PWD" /usr/local/share/terraform /usr/share/terraform \
+builds=$(find -L "$HOME" "$PWD" /usr/local/share/terraform /usr/share/terraform \
   \( -name .terraform -o -name .git \) -prune -o -path '*/plugins/*' -print 2>/dev/null |
   grep -E "/plugins$build" | sort -u)
+
+# A repository may hold several workspaces, each with its own terraform.d. A relative path gives each only its
+# own, as without the block. Terraform fails where that path is missing, so every module gets an empty one.
+folders=$(printf '%s\n' "$builds" | sed -nE "s#$build##p" | sed 's#.*/\(terraform\.d/plugins\)$#\1#' | sort -u)
+if printf '%s\n' "$folders" | grep -Fqx terraform.d/plugins; then
+  find "$HOME" "$PWD" \( -name .terraform -o -name .git \) -prune -o \( -name '*.tf' -o -name '*.tf.json' \) -print 2>/dev/null |
+    sed 's#[^/]*$#terraform.d/plugins#' | sort -u | tr '\n' '\0' | xargs -0 mkdir -p 2>/dev/null || true
+fi
 
 # A provider shipped here has no other source, as without the block. One that lies elsewhere may
 # belong to another workspace of the same repository, and must not block this one's versions.
@@ -67,7 +75,7 @@ done
 block() {
   echo 'provider_installation {'
   # Where several sources have a version, the first wins.
-  printf '%s\n' "$builds" | sed -nE "s#$build##p" | sort -u | while IFS= read -r folder; do
+  printf '%s\n' "$folders" | grep . | while IFS= read -r folder; do
     printf '  filesystem_mirror {\n    path = %s\n  }\n' "$(quoted "$folder")"
   done
   if [ -n "$mirrored" ]; then

@@ -88,6 +88,17 @@ func TestCheckWhereTerraformLooksForProviders(t *testing.T) {
 			j.file(filepath.Join(j.home, folder), address, "1.0.0")
 		}
 	}
+	besideANewerOne := func(given func(*job)) func(*job) {
+		return func(j *job) {
+			given(j)
+			j.file(filepath.Join(j.config, "dev/terraform.d/plugins"), inHouse, "2.0.0")
+		}
+	}
+	link := func(j *job) {
+		ship("config/vendor", inHouse)(j)
+		j.must(os.MkdirAll(filepath.Join(j.config, "prod/terraform.d"), 0o755))
+		j.must(os.Symlink("../../vendor", filepath.Join(j.config, "prod/terraform.d/plugins")))
+	}
 	for name, c := range map[string]struct {
 		given             func(*job)
 		source, directory string
@@ -104,14 +115,17 @@ func TestCheckWhereTerraformLooksForProviders(t *testing.T) {
 		"newer than the baked public one": {given: bakePublic, source: public, asks: "/registry/acme/widget/9.0.0/download"},
 		"shipped by another workspace":    {given: ship("config/other/terraform.d/plugins", public), source: public, asks: "/registry/acme/widget/9.0.0/download"},
 
-		"patched":                         {given: patch, source: public, network: true, installs: "1.0.0"},
-		"from the network mirror":         {given: bakePublic, source: public, network: true, installs: "9.0.0", asks: "/mirror/"},
-		"air-gapped and baked":            {given: bakePublic, source: public, airGap: true, installs: "1.0.0"},
-		"air-gapped and missing":          {given: func(*job) {}, source: public, airGap: true},
-		"air-gapped with a mirror":        {given: bakePublic, source: public, airGap: true, network: true, installs: "9.0.0", neverAsks: "/registry/"},
-		"shipped with the configuration":  {given: ship("config/terraform.d/plugins", public), source: public, installs: "1.0.0"},
-		"shipped in a working directory":  {given: ship("config/prod/terraform.d/plugins", inHouse), source: inHouse, directory: "prod", installs: "1.0.0"},
-		"unpacked into the home by hooks": {given: ship(".terraform.d/plugins", inHouse), source: inHouse, installs: "1.0.0"},
+		"patched":                          {given: patch, source: public, network: true, installs: "1.0.0"},
+		"from the network mirror":          {given: bakePublic, source: public, network: true, installs: "9.0.0", asks: "/mirror/"},
+		"air-gapped and baked":             {given: bakePublic, source: public, airGap: true, installs: "1.0.0"},
+		"air-gapped and missing":           {given: func(*job) {}, source: public, airGap: true},
+		"air-gapped with a mirror":         {given: bakePublic, source: public, airGap: true, network: true, installs: "9.0.0", neverAsks: "/registry/"},
+		"shipped with the configuration":   {given: ship("config/terraform.d/plugins", public), source: public, installs: "1.0.0"},
+		"shipped in a working directory":   {given: ship("config/prod/terraform.d/plugins", inHouse), source: inHouse, directory: "prod", installs: "1.0.0"},
+		"shipped through a link":           {given: link, source: inHouse, directory: "prod", installs: "1.0.0"},
+		"shipped beside another workspace": {given: besideANewerOne(ship("config/prod/terraform.d/plugins", inHouse)), source: inHouse, directory: "prod", installs: "1.0.0"},
+		"baked beside another workspace":   {given: besideANewerOne(bakeInHouse), source: inHouse, directory: "prod", installs: "1.0.0"},
+		"unpacked into the home by hooks":  {given: ship(".terraform.d/plugins", inHouse), source: inHouse, installs: "1.0.0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			j := newJob(t)
