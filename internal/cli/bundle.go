@@ -24,7 +24,7 @@ const (
 )
 
 func newBundle() *cobra.Command {
-	var request bundle.Request
+	request := bundle.Request{Out: "bundles"}
 	var spec, name string
 	var urls []string
 	cmd := &cobra.Command{
@@ -51,7 +51,7 @@ HCP Terraform has no bundles: there, put the mirror in the runner image.`,
 			}
 			if name != "" {
 				if request.Version, err = providers.ParseVersion(name); err != nil {
-					return fmt.Errorf("--version: %w", err)
+					return fmt.Errorf("--version: %.40q is no version: write Terraform's own with a suffix, like 1.9.8-bundle2026010112", name)
 				}
 			}
 			// An interrupt must not leave unpacked releases behind.
@@ -64,10 +64,10 @@ HCP Terraform has no bundles: there, put the mirror in the runner image.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&request.Mirror, "mirror", "", "the mirror's `folder`")
-	flags.StringVar(&spec, "config", "", "a terraform-bundle.hcl `file` that picks providers (default: the whole mirror)")
+	flags.Var((*pathFlag)(&request.Mirror), "mirror", "the mirror's `folder`")
+	flags.Var((*pathFlag)(&spec), "config", "a terraform-bundle.hcl `file` that picks providers (default: the whole mirror)")
 	flags.StringVar(&name, "version", "", "the `name` in Terraform Enterprise, such as 1.9.8-bundle2026010112 (default: from the contents)")
-	flags.StringVar(&request.Out, "out", "bundles", "the `folder` to write to")
+	flags.Var((*pathFlag)(&request.Out), "out", "the `folder` to write to")
 	flags.StringArrayVar(&urls, "register", nil, "add the version, hosted at this `URL`: each zip's, or their folder's")
 	cobra.CheckErr(cmd.MarkFlagRequired("mirror"))
 	return cmd

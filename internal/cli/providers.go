@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"text/tabwriter"
 
@@ -106,7 +107,7 @@ func newProvidersList() *cobra.Command {
 			return table.Flush()
 		},
 	}
-	cmd.Flags().StringVar(&dir, "mirror", "", "the mirror's `folder`")
+	cmd.Flags().Var((*pathFlag)(&dir), "mirror", "the mirror's `folder`")
 	cobra.CheckErr(cmd.MarkFlagRequired("mirror"))
 	return cmd
 }
@@ -128,6 +129,24 @@ func checksumOrFault(ctx context.Context, found providers.Package) string {
 	return hash
 }
 
+// pathFlag expands the ~ that shells leave in --mirror=~/mirror, which would otherwise make a folder named ~.
+type pathFlag string
+
+func (p *pathFlag) String() string { return string(*p) }
+func (p *pathFlag) Type() string   { return "path" }
+
+func (p *pathFlag) Set(text string) error {
+	if text == "~" || strings.HasPrefix(text, "~/") {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return err
+		}
+		text = home + text[1:]
+	}
+	*p = pathFlag(text)
+	return nil
+}
+
 // providerArgs wants exactly n arguments, and shows the usage otherwise.
 func providerArgs(n int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
@@ -139,7 +158,7 @@ func providerArgs(n int) cobra.PositionalArgs {
 }
 
 func mirrorChangeFlags(cmd *cobra.Command, mirror *providers.Mirror) {
-	cmd.Flags().StringVar(&mirror.Dir, "mirror", "", "the mirror's `folder`, created if need be")
+	cmd.Flags().Var((*pathFlag)(&mirror.Dir), "mirror", "the mirror's `folder`, created if need be")
 	cmd.Flags().BoolVar(&mirror.Replace, "replace", false, "replace a different build of the same version")
 	cmd.Flags().BoolVar(&mirror.OnlySource, "only-source", false, "for a patched build: never take this provider from a registry")
 	cobra.CheckErr(cmd.MarkFlagRequired("mirror"))

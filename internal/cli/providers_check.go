@@ -30,7 +30,7 @@ configuration's own terraform.d/plugins. It uses no network, and exits with 1 if
 			}
 			if terraform != "" {
 				if options.Terraform, err = providers.ParseVersion(terraform); err != nil {
-					return fmt.Errorf("--terraform: %w", err)
+					return fmt.Errorf("--terraform: %.40q is not one version: write one like 1.9.8, or leave the flag out", terraform)
 				}
 			}
 			for i, host := range options.Registries {
@@ -49,9 +49,9 @@ configuration's own terraform.d/plugins. It uses no network, and exits with 1 if
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&arch, "arch", "", "the pool's `CPU`: amd64 or arm64")
-	flags.StringVar(&options.Mirror, "mirror", "", "the `folder` of the image's mirror, if it has one")
+	flags.Var((*pathFlag)(&options.Mirror), "mirror", "the `folder` of the image's mirror, if it has one")
 	flags.StringVar(&terraform, "terraform", "", "the workspace's Terraform `version` (default: judged from the configuration)")
-	flags.StringVar(&options.Root, "root", "", "the `folder` that is uploaded, if the workspace has a working directory")
+	flags.Var((*pathFlag)(&options.Root), "root", "the `folder` that is uploaded, if the workspace has a working directory")
 	flags.BoolVar(&options.AirGapped, "air-gapped", false, "the pool asks no registry")
 	flags.BoolVar(&options.NetworkMirror, "network-mirror", false, "the pool has a network mirror")
 	flags.StringSliceVar(&options.Registries, "registry", nil, "the `host` of a private registry that runs can use")

@@ -40,6 +40,8 @@ func TestFromACompiledProviderToARegisteredBundle(t *testing.T) {
 		http.FileServer(http.Dir("bundles")).ServeHTTP(w, r)
 	}))
 	defer files.Close()
+	home := t.TempDir()
+	t.Setenv("HOME", home)
 	t.Setenv("TFE_ADDRESS", new(pt.Site).Serve(t)+"/")
 	t.Setenv("TFE_TOKEN", pt.AdminToken+"\n")
 
@@ -52,6 +54,12 @@ func TestFromACompiledProviderToARegisteredBundle(t *testing.T) {
 		{"providers list --mirror mirror", false, "`dayfly providers add` creates a mirror"},
 		{"providers add vmc.example/edu/nsxt a.out --mirror mirror", false, "usage: dayfly providers add SOURCE VERSION PATH"},
 		{"providers add vmc.example/edu/nsxt latest a.out --mirror mirror", false, "write one like 3.2.0"},
+		{"providers add vmc.example/edu/nsxt 0.0.0 a.out --mirror mirror", false, "such as 0.0.1"},
+		{"providers add vmc.example/edu/nsxt 3.2 a.out --mirror=~/mirror", true, " in " + home + "/mirror/"},
+		{"providers check net --arch amd64 --mirror=~/mirror", true, "Errors: 0."},
+		{"providers check net --arch amd64 --terraform latest", false, "or leave the flag out"},
+		{"bundle terraform_1.9.8_linux_amd64.zip --mirror=~/mirror --out=~/out", true, home + "/out/terraform_1.9.8-bundle"},
+		{"bundle terraform_1.9.8_linux_amd64.zip --mirror=~/mirror --version mine", false, "like 1.9.8-bundle"},
 		{"providers add VMC.example/edu/nsxt/ v3.2 a.out --mirror first --only-source", true, "added vmc.example/edu/nsxt 3.2.0 linux_amd64"},
 		{"providers import first --mirror mirror/", true, "added vmc.example/edu/nsxt 3.2.0 linux_amd64"},
 		{"providers list --mirror mirror", true, "linux_amd64  yes          h1:"},

@@ -23,6 +23,9 @@ type Mirror struct {
 
 // Add files the Linux builds at path: a program, a release zip, or a folder holding either.
 func (m Mirror) Add(ctx context.Context, source tfaddr.Provider, version versions.Version, path string) (Outcome, error) {
+	if version == versions.Unspecified {
+		return Outcome{}, errors.New("version 0.0.0 is one that Terraform never installs: use another, such as 0.0.1")
+	}
 	inputs, err := findInputs(Package{Source: source, Version: version, Path: path})
 	if err != nil {
 		return Outcome{}, err
@@ -33,11 +36,19 @@ func (m Mirror) Add(ctx context.Context, source tfaddr.Provider, version version
 			if input.Layout == Flat && c.hasZipped(input.Platform) {
 				continue
 			}
-			err := c.stage(ctx, input)
-			if errors.Is(err, errNoProgram) && input.Path != path {
+			switch err := c.stage(ctx, input); {
+			case errors.Is(err, errNoProgram) && input.Path != path:
 				c.note("skipped %s", err)
-			} else if err != nil {
+			case errors.Is(err, errNoProgram):
+				return fmt.Errorf("%w: give what `%s` makes, and unpack any other kind of archive first", err, AMD64.BuildCommand())
+			case err != nil:
 				return err
+			}
+		}
+		// A source folder, given before it was built, may hold some tool.
+		for _, ready := range c.staged {
+			if ready.from.Path != path && !isNamedAfterProvider(ready.from) {
+				c.note("took %s for the provider; check that you meant this one", ready.from.Path)
 			}
 		}
 		return nil
@@ -60,8 +71,8 @@ func (m Mirror) Import(ctx context.Context, dir string) (Outcome, error) {
 			c.note("skipped %s: its path gives no address and version; use `dayfly providers add`", stray)
 		}
 		for _, found := range tree.Packages {
-			if found.Layout == Flat && found.Version == versions.Unspecified {
-				c.note("skipped %s: its name gives no version; use `dayfly providers add`", found.Path)
+			if found.Version == versions.Unspecified {
+				c.note("skipped %s: its name gives no version above 0.0.0; use `dayfly providers add`", found.Path)
 				continue
 			}
 			if found.Layout == Flat {
@@ -134,13 +145,14 @@ func findPrograms(in Package, names []string) ([]Package, error) {
 
 // preferNamed drops the other files when some are named after the provider.
 func preferNamed(files []Package) []Package {
-	named := Where(files, func(p Package) bool {
-		return strings.HasPrefix(strings.ToLower(filepath.Base(p.Path)), programPrefix+p.Source.Type)
-	})
-	if len(named) > 0 {
+	if named := Where(files, isNamedAfterProvider); len(named) > 0 {
 		return named
 	}
 	return files
+}
+
+func isNamedAfterProvider(file Package) bool {
+	return strings.HasPrefix(strings.ToLower(filepath.Base(file.Path)), programPrefix+file.Source.Type)
 }
 
 func isZip(path string) bool {

@@ -124,6 +124,7 @@ func TestARefusedAddLeavesTheMirrorAsItWas(t *testing.T) {
 		"macOS":                                 {pt.Files{"in": mac}, "only for darwin_arm64, and agents run Linux: in the provider's source folder run `CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build`"},
 		"Windows":                               {pt.Files{"in": pt.Zip(t, pt.Files{"a.exe": pt.Program("windows_amd64", "")})}, "only for windows_amd64"},
 		"a script":                              {pt.Files{"in": "#!/bin/sh\n"}, "not a compiled provider"},
+		"a tarball":                             {pt.Files{"in": "\x1f\x8b\x08"}, "unpack any other kind of archive first"},
 		"an empty file":                         {pt.Files{"in": ""}, "not a compiled provider"},
 		"half a program":                        {pt.Files{"in": amd[:30]}, "cut short"},
 		"half a zip":                            {pt.Files{"in": pt.Zip(t, pt.Files{program: amd})[:90]}, "not a complete zip"},
@@ -177,6 +178,7 @@ func TestImportTakesEveryLayout(t *testing.T) {
 		"registry.terraform.io/acme/dns/terraform-provider-dns_1.0.0-rc.1_linux_amd64.zip": pt.Zip(t, pt.Files{"terraform-provider-dns": amd}),
 		"registry.terraform.io/acme/dns/index.json":                                        "{}",
 		"linux_amd64/terraform-provider-old_v0.3.0_x4":                                     amd,
+		"vmc.example/edu/zero/0.0.0/linux_amd64/terraform-provider-zero":                   amd,
 		"terraform-provider-bare":                                                          amd,
 		"edu/lost/1.0.0/linux_amd64/terraform-provider-lost":                               amd,
 	})
@@ -195,7 +197,7 @@ func TestImportTakesEveryLayout(t *testing.T) {
 	notes := strings.Join(outcome.Notes, "\n")
 	for _, want := range []string{
 		"really built for linux_arm64", "laptop 1.0.0 is built only for darwin_arm64", "counts as hashicorp/old",
-		"bare: its name gives no version", "lost: its path gives no address",
+		"bare: its name gives no version", "lost: its path gives no address", "no version above 0.0.0",
 	} {
 		if !strings.Contains(notes, want) {
 			t.Errorf("no note has %q:\n%s", want, notes)
@@ -233,6 +235,18 @@ func TestAProgramNamedForSomethingElseDrawsANote(t *testing.T) {
 		outcome, err := add(t.Context(), t, providers.Mirror{Dir: t.TempDir()}, pt.Folder(t, pt.Files{name: amd}))
 		if got := strings.Count(strings.Join(outcome.Notes, "\n"), "named "+name); err != nil || got != notes {
 			t.Errorf("%s: got %q, %v", name, outcome.Notes, err)
+		}
+	}
+}
+
+func TestADoubtfulProgramIsFiledWithANote(t *testing.T) {
+	for want, input := range map[string]pt.Files{
+		"tools/linter for the provider":                  {"main.go": "package main", "tools/linter": amd},
+		"starts only where /lib/ld-musl-x86_64.so.1 and": {program: pt.DynamicProgram("/lib/ld-musl-x86_64.so.1")},
+	} {
+		outcome, err := add(t.Context(), t, providers.Mirror{Dir: t.TempDir()}, pt.Folder(t, input))
+		if err != nil || len(outcome.Notes) != 1 || !strings.Contains(outcome.Notes[0], want) {
+			t.Errorf("got %q, %v; want %q", outcome.Notes, err, want)
 		}
 	}
 }

@@ -66,6 +66,22 @@ func elfPlatform(file io.ReaderAt) (Platform, error) {
 	return Platform(elfSystem(program, file) + "_" + elfArch(program)), nil
 }
 
+// loaderOf gives the dynamic loader that a Linux program needs, if any.
+func loaderOf(path string) string {
+	program, err := elf.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer program.Close()
+	for _, segment := range program.Progs {
+		if segment.Type == elf.PT_INTERP {
+			name, _ := io.ReadAll(io.LimitReader(segment.Open(), 256)) // PlatformOf has read to the segment's end
+			return strings.TrimRight(string(name), "\x00")
+		}
+	}
+	return ""
+}
+
 func elfSystem(program *elf.File, file io.ReaderAt) string {
 	// Builds for Solaris and Android have the same header as those for Linux, but Go records its target.
 	if info, err := buildinfo.Read(file); err == nil {

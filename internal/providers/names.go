@@ -61,6 +61,10 @@ func ParseExactSource(text string) (tfaddr.Provider, error) {
 	if !source.HasKnownNamespace() {
 		source.Namespace = "hashicorp"
 	}
+	// The library takes both. In a run's CLI configuration, either would spoil the rules for every other provider.
+	if source.Namespace == tfaddr.LegacyProviderNamespace || strings.Contains(source.Namespace, "_") {
+		return source, fmt.Errorf("%.80q is no provider address: Terraform wants a namespace of letters and digits, with dashes only between them", text)
+	}
 	return source, nil
 }
 

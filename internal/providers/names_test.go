@@ -22,6 +22,7 @@ func TestNamesAsPeopleTypeThem(t *testing.T) {
 		"acme/dns": "registry.terraform.io/acme/dns", "aws": "registry.terraform.io/hashicorp/aws",
 		"https://VMC.example/Edu/NSXT/\n": "vmc.example/edu/nsxt",
 		"":                                "", "vmc.example/nsxt": "", "../a/b": "", "a/b/c/d": "", "acme/terraform-provider-dns": "",
+		"vmc.example/my_team/nsxt": "", "registry.terraform.io/-/nsxt": "",
 	} {
 		if got, err := providers.ParseSource(text); (err == nil) != (want != "") || err == nil && got.String() != want {
 			t.Errorf("source %q: got %#v, %v; want %q", text, got, err, want)

@@ -41,6 +41,10 @@ func (c *change) stage(ctx context.Context, input Package) error {
 		c.note("%s is really built for %s", input.Path, program.Platform)
 	}
 	c.noteOtherName(program)
+	if loader := loaderOf(program.Path); loader != "" {
+		c.note("%s starts only where %s and its libraries exist, which the image may lack; `%s` makes a build that needs none",
+			program, loader, program.Platform.BuildCommand())
+	}
 	if err := makeStartable(program); err != nil {
 		return err
 	}

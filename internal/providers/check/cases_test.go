@@ -90,11 +90,13 @@ var situations = map[string]situation{
 	"a misnamed program":        {pt.Files{mainFile: needs(nsxt, "3.2"), mirror + nsxt + "/3.2.0/CPU/nsxt": build}, check.Failure, "no file is named terraform-provider-nsxt"},
 	"a v in the folder":         {pt.Files{mainFile: needs(nsxt, "3.2"), at(mirror, nsxt, "v3.2.0", "CPU"): build}, check.Failure, "missing"},
 	"no host in the path":       {baked(pt.Files{mainFile: needs(nsxt, "3.2"), at(mirror, "edu/nsxt", "3.2.0", "CPU"): build}), check.Failure, "mirror/edu/nsxt/3.2.0: this is not HOST/NAMESPACE/TYPE"},
+	"a folder too high":         {pt.Files{mainFile: needs(nsxt, "3.2"), at(mirror+"plugins/", nsxt, "3.2.0", "CPU"): build}, check.Failure, "give --mirror the folder just above the hosts"},
 	"shipped with no host":      {baked(pt.Files{mainFile: needs(nsxt, "3.2"), at(shipped, "edu/nsxt", "3.2.0", "CPU"): build}), check.Warning, "Terraform will not find it"},
 
 	"versions":       {baked(pt.Files{mainFile: entry(`{ source = "` + nsxt + `", versions = ["3.2"] }`)}), check.Failure, `nsxt has "versions", which belongs in terraform-bundle.hcl; Terraform wants "version"`},
 	"an unknown key": {baked(pt.Files{mainFile: entry(`{ source = "` + nsxt + `", pin = "3.2" }`)}), check.Failure, `unknown key "pin"`},
 	"a bad source":   {baked(pt.Files{mainFile: needs("https://"+nsxt, "3.2")}), check.Failure, "is no provider address"},
+	"an underscore":  {baked(pt.Files{mainFile: needs("vmc.example/my_team/nsxt", "3.2")}), check.Failure, "a namespace of letters and digits"},
 	"a bad version":  {baked(pt.Files{mainFile: needs(nsxt, "latest")}), check.Failure, `"latest" is no version constraint`},
 	"a v in version": {baked(pt.Files{mainFile: needs(nsxt, "v3.2.0")}), check.Failure, `"v3.2.0" is no version constraint`},
 	"bad syntax":     {baked(pt.Files{mainFile: "terraform {\n"}), check.Failure, "config/main.tf:1: Unclosed configuration block"},

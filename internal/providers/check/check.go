@@ -7,13 +7,16 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/apparentlymart/go-versions/versions"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
 	"github.com/dayfly/dayfly/internal/providers"
+	"github.com/dayfly/dayfly/internal/providers/hooks"
 )
 
 // Options describe a run.
@@ -81,12 +84,15 @@ func (c *checker) scan(dir string) ([]providers.Package, error) {
 	}), err
 }
 
-// findMisfiled flags the usual result of leaving out the host: a version where the type belongs.
+// findMisfiled flags what `make image` refuses, such as a path with no host, or a mirror given one folder too high.
 func (c *checker) findMisfiled() {
-	folders, _ := fs.Glob(os.DirFS(c.Mirror), "[^.]*/[^.]*/[0-9v]*.*/*") // the pattern is valid
-	for _, folder := range folders {
-		c.report.add(Failure, filepath.Join(c.Mirror, filepath.Dir(folder)), "file it with `dayfly providers add`, and delete this folder",
-			"this is not HOST/NAMESPACE/TYPE, and the runner refuses a mirror with such a folder")
+	folders, _ := fs.Glob(os.DirFS(c.Mirror), "[^.]*/[^.]*/[^.]*/*") // the pattern is valid
+	for _, inside := range folders {
+		if folder := path.Dir(inside); !hooks.IsAddress(folder) {
+			c.report.add(Failure, filepath.Join(c.Mirror, folder),
+				"give --mirror the folder just above the hosts, or file these builds with `dayfly providers add` and delete this folder",
+				"this is not HOST/NAMESPACE/TYPE, and `make image` refuses a mirror with such a folder")
+		}
 	}
 }
 
@@ -171,6 +177,11 @@ func (c *checker) isFlat() bool {
 		return true
 	}
 	return false
+}
+
+// usesBundle reports whether the workspace's Terraform brings providers, which the check cannot see.
+func (c *checker) usesBundle() bool {
+	return strings.HasPrefix(string(c.Terraform.Prerelease), "bundle")
 }
 
 func exists(path string) bool {

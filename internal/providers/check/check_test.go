@@ -96,7 +96,7 @@ func TestWhatIsLeftToRegistries(t *testing.T) {
 		}},
 		"versions in a provider block": {situation: situation{pt.Files{mainFile: `provider "aws" { versions = "5.0" }`}, check.Warning, `"versions" pins nothing`}},
 		"a packed mirror": {situation: situation{
-			pt.Files{mainFile: needs(nsxt, "3.2"), mirror + nsxt + "/terraform-provider-nsxt_3.2.0_CPU.zip": "PK"}, check.Failure, "dayfly providers import mirror --mirror mirror",
+			pt.Files{mainFile: needs(nsxt, "3.2"), mirror + nsxt + "/terraform-provider-nsxt_3.2.0_CPU.zip": "PK"}, check.Failure, "dayfly providers import mirror --mirror NEW_DIR",
 		}},
 		"a working directory": {
 			situation{pt.Files{mainFile: resource, "old.tfstate": "{}"}, check.Warning, "old.tfstate: this local state"}, check.Options{Root: "."},
@@ -117,16 +117,19 @@ func TestOlderTerraform(t *testing.T) {
 		situation
 		terraform string
 	}{
-		"flat":                  {situation{pt.Files{mainFile: requires("0.12.28") + pinned("~> 3.2"), flat: build}, check.Passed, "nsxt: 3.2.0 from config/"}, bundle},
-		"from required_version": {situation{pt.Files{mainFile: requires("~> 0.12.0") + entry(`"3.2"`), flat: build}, check.Passed, "3.2.0 from"}, ""},
-		"from the layout":       {situation{pt.Files{mainFile: resource, flat: build}, check.Warning, "the check assumes 0.12"}, ""},
-		"wrong version":         {situation{pt.Files{mainFile: pinned("4.0"), flat: build}, check.Failure, "wrong version: found 3.2.0"}, bundle},
-		"a laptop's build":      {situation{pt.Files{mainFile: resource, shipped + "darwin_amd64/terraform-provider-nsxt": build}, check.Failure, "no build for CPU"}, bundle},
-		"no run bit":            {situation{pt.Files{mainFile: resource, flat: noRunBit}, check.Failure, "lacks the run bit"}, bundle},
-		"only in the mirror":    {situation{baked(pt.Files{mainFile: resource}), check.Warning, "reads neither mirrors nor"}, bundle},
-		"public":                {situation{pt.Files{mainFile: resource}, check.Unchecked, "left to the registry or the workspace's bundle"}, bundle},
-		"ruled out":             {situation{pt.Files{mainFile: requires(">= 1.0")}, check.Failure, "rules out Terraform " + bundle}, bundle},
-		"0.13 has no lock file": {situation{baked(pt.Files{mainFile: needs(nsxt, "3.2"), lockFile: locked("3.1.0", wrongSum)}), check.Passed, "3.2.0 from"}, "0.13.7"},
+		"flat":                   {situation{pt.Files{mainFile: requires("0.12.28") + pinned("~> 3.2"), flat: build}, check.Passed, "nsxt: 3.2.0 from config/"}, bundle},
+		"from required_version":  {situation{pt.Files{mainFile: requires("~> 0.12.0") + entry(`"3.2"`), flat: build}, check.Passed, "3.2.0 from"}, ""},
+		"from the layout":        {situation{pt.Files{mainFile: resource, flat: build}, check.Warning, "the check assumes 0.12"}, ""},
+		"wrong version":          {situation{pt.Files{mainFile: pinned("4.0"), flat: build}, check.Failure, "wrong version: found 3.2.0"}, bundle},
+		"a laptop's build":       {situation{pt.Files{mainFile: resource, shipped + "darwin_amd64/terraform-provider-nsxt": build}, check.Failure, "no build for CPU"}, bundle},
+		"no run bit":             {situation{pt.Files{mainFile: resource, flat: noRunBit}, check.Failure, "lacks the run bit"}, bundle},
+		"only in the mirror":     {situation{baked(pt.Files{mainFile: resource}), check.Warning, "reads neither mirrors nor"}, bundle},
+		"public":                 {situation{pt.Files{mainFile: resource}, check.Unchecked, "left to the registry or the workspace's bundle"}, bundle},
+		"left to a bundle":       {situation{pt.Files{mainFile: needs(nsxt, "3.2")}, check.Warning, "unless the workspace's bundle has it"}, bundle},
+		"left to a newer bundle": {situation{pt.Files{mainFile: needs(nsxt, "3.2")}, check.Warning, "unless the workspace's bundle has it"}, "1.9.8-bundle1"},
+		"with no bundle":         {situation{pt.Files{mainFile: needs(nsxt, "3.2")}, check.Failure, "missing"}, "0.12.28"},
+		"ruled out":              {situation{pt.Files{mainFile: requires(">= 1.0")}, check.Failure, "rules out Terraform " + bundle}, bundle},
+		"0.13 has no lock file":  {situation{baked(pt.Files{mainFile: needs(nsxt, "3.2"), lockFile: locked("3.1.0", wrongSum)}), check.Passed, "3.2.0 from"}, "0.13.7"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			terraform, _ := providers.ParseVersion(c.terraform) // an empty one stays unspecified

@@ -26,8 +26,8 @@ func (c *checker) judgeFlat(ctx context.Context, n need) {
 	}
 	fix := "put the Linux build at " + filepath.Join(c.plugins(), string(c.Platform), "terraform-provider-"+name+"_vVERSION") + ", or use `dayfly bundle`"
 	// Terraform 0.12 downloads what it lacks, which helps only with public providers.
-	level := Warning
-	if c.AirGapped || n.source.Hostname.ForDisplay() != knownRegistries[0] {
+	level, downloads := Warning, !c.AirGapped && n.source.Hostname.ForDisplay() == knownRegistries[0]
+	if !downloads && !c.usesBundle() {
 		level = Failure
 	}
 
@@ -46,7 +46,7 @@ func (c *checker) judgeFlat(ctx context.Context, n need) {
 		c.report.add(Failure, name, fix, "there is no build for %s, only %s", c.Platform, flat[0].Path)
 	case slices.ContainsFunc(slices.Concat(c.shipped, c.mirrored), sameType):
 		c.report.add(level, name, fix, "missing unless the workspace's bundle has it: Terraform 0.12 reads neither mirrors nor folders named by address")
-	case level == Failure:
+	case !downloads:
 		c.report.add(level, name, fix, "missing unless the workspace's bundle has it")
 	default:
 		c.report.add(Unchecked, name, "", "left to the registry or the workspace's bundle")

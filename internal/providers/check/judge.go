@@ -111,6 +111,8 @@ func (c *checker) judgeAbsent(n need, remote string) {
 			"Terraform 0.13 and later do not read %s, which is in the flat layout of 0.12", flat.Path)
 	case remote != "":
 		c.report.add(Unchecked, name, "", "left to %s", remote)
+	case c.usesBundle():
+		c.report.add(Warning, name, "if it does not, "+c.addCommand(n.source, "VERSION"), "missing unless the workspace's bundle has it")
 	default:
 		fix := c.addCommand(n.source, "VERSION")
 		if host := n.source.Hostname.ForDisplay(); !c.AirGapped && !slices.Contains(knownRegistries, host) {
@@ -127,7 +129,7 @@ func (c *checker) judgeBuild(ctx context.Context, p providers.Package, locked lo
 		dir = c.plugins()
 	}
 	if !isShipped && p.Layout == providers.Packed {
-		c.report.add(Failure, name, "dayfly providers import "+dir+" --mirror "+dir, "`make image` does not take the packed %s", p.Path)
+		c.report.add(Failure, name, "dayfly providers import "+dir+" --mirror NEW_DIR, and use that mirror", "`make image` does not take the packed %s", p.Path)
 		return
 	}
 	// `make image` sets the run bit in its copy of the mirror.

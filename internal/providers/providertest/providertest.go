@@ -42,6 +42,16 @@ func Program(platform, body string) string {
 	return string(headers[platform]) + body
 }
 
+// DynamicProgram is the header of a linux_amd64 executable that needs a loader. It cannot be run.
+func DynamicProgram(loader string) string {
+	header := elf.Header64{
+		Ident: [16]byte{0x7f, 'E', 'L', 'F', byte(elf.ELFCLASS64), byte(elf.ELFDATA2LSB), 1},
+		Type:  uint16(elf.ET_EXEC), Machine: uint16(elf.EM_X86_64), Version: 1, Phoff: 64, Phentsize: 56, Phnum: 1,
+	}
+	segment := elf.Prog64{Type: uint32(elf.PT_INTERP), Off: 64 + 56, Filesz: uint64(len(loader) + 1)}
+	return string(encode(header)) + string(encode(segment)) + loader + "\x00"
+}
+
 func encode[Header any](header Header) []byte {
 	encoded, err := binary.Append(nil, binary.LittleEndian, header)
 	if err != nil {
