@@ -16,6 +16,8 @@ import (
 // keyGrace lets webhooks that were signed with an old key arrive, or be sent again, before it is dropped.
 const keyGrace = time.Minute
 
+const testTries, testPause = 3, 2 * time.Second
+
 // applying is one run of a job.
 type applying struct {
 	*Job
@@ -78,7 +80,7 @@ func (a *applying) roundTrip(ctx context.Context) error {
 }
 
 func (a *applying) make(ctx context.Context, change Change) error {
-	err := a.write(ctx, change)
+	err := a.insist(ctx, change)
 	status := tfe.StatusOf(err)
 	refused := status == http.StatusNotFound || status == http.StatusForbidden || status == http.StatusUnprocessableEntity
 	if refused && len(change.instead) > 0 {
@@ -107,6 +109,17 @@ func (a *applying) make(ctx context.Context, change Change) error {
 		return fmt.Errorf("cannot %s: %w", what, err)
 	}
 	return nil
+}
+
+// insist writes again if TFE's test of the webhook failed, in which case TFE saved nothing. A burst of
+// tests can use up a new account's Lambda concurrency.
+func (a *applying) insist(ctx context.Context, change Change) error {
+	for tries := 1; ; tries++ {
+		err := a.write(ctx, change)
+		if tfe.StatusOf(err) != http.StatusBadRequest || tries == testTries || (fleet.SystemClock{}).Sleep(ctx, testPause) != nil {
+			return err
+		}
+	}
 }
 
 func (a *applying) write(ctx context.Context, change Change) error {

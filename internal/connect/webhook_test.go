@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -38,6 +39,26 @@ func TestAWebhookThatAdmitsOnlyTFEIsTestedByTFE(t *testing.T) {
 		_, err := r.Connect(connect.Options{})
 		wantError(t, err, "TFE must be able to reach")
 		r.TFEBlocked.Store(false)
+		mustConnect(t, r, connect.Options{})
+		if got := webhooksOfRun(r, app); got != 3 {
+			t.Errorf("a run sent %d webhooks, want 3", got)
+		}
+	})
+}
+
+func TestAWebhookThatIsThrottledForAMomentStopsNothing(t *testing.T) {
+	scenario(t, func(t *testing.T, r *connecttest.Rig) {
+		app := r.Workspace("app")
+		var throttle sync.Once
+		r.Intercept = func(request *http.Request) int {
+			if request.Method == http.MethodPost && strings.HasSuffix(request.URL.Path, "/notification-configurations") {
+				throttle.Do(func() {
+					r.TFEBlocked.Store(true)
+					time.AfterFunc(time.Second, func() { r.TFEBlocked.Store(false) })
+				})
+			}
+			return 0
+		}
 		mustConnect(t, r, connect.Options{})
 		if got := webhooksOfRun(r, app); got != 3 {
 			t.Errorf("a run sent %d webhooks, want 3", got)

@@ -48,6 +48,13 @@ func (p *patient) connect(options connect.Options) {
 	p.must(err)
 }
 
+func (p *patient) disconnect() {
+	job, err := connect.PrepareRemoval(p.t.Context(), p.Owner, p.Deployment, false, connecttest.Quiet)
+	p.must(err)
+	_, err = job.Apply(p.t.Context(), func(string) {})
+	p.must(err)
+}
+
 func newPatient(t *testing.T) *patient {
 	p := &patient{Rig: connecttest.New(t), t: t, built: []fleet.Arch{fleet.AMD64, fleet.ARM64}, quota: 6}
 	p.app = p.Workspace("app")
@@ -148,7 +155,8 @@ func TestEachCheckFindsItsOwnFault(t *testing.T) {
 		}, doctor.CheckServer, warning, "v202408-1"},
 		{"broken webhook", func(p *patient) { p.QueueDown.Store(true) }, doctor.CheckWebhook, failed, "503"},
 		{"webhook closed to TFE", func(p *patient) { p.TFEBlocked.Store(true) }, doctor.CheckWebhook, failed, "403"},
-		{"no webhook", func(p *patient) { p.Deployment.WebhookURL = "" }, doctor.CheckWebhook, warning, "only the sweep"},
+		{"no webhook", func(p *patient) { p.disconnect(); p.Deployment.WebhookURL = "" }, doctor.CheckWebhook, warning, "only the sweep"},
+		{"webhook taken away", func(p *patient) { p.Deployment.WebhookURL = "" }, doctor.CheckWebhook, failed, "[dayfly-main]"},
 		{"one architecture", func(p *patient) { p.built = []fleet.Arch{fleet.ARM64} }, doctor.CheckImage, failed, "needs linux/amd64"},
 		{"missing image", func(p *patient) { p.imageErr = fleet.ErrNotFound }, doctor.CheckImage, failed, "not found"},
 		{"unreadable image", func(p *patient) { p.imageErr = errors.New("denied") }, doctor.CheckImage, unchecked, "denied"},

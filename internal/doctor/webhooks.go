@@ -14,11 +14,7 @@ const connectRemedy = "run `dayfly connect`"
 
 func (d Doctor) examineWebhooks(ctx context.Context, report *Report, admin *tfe.Admin, layout connect.Layout) {
 	if d.Deployment.WebhookURL == "" {
-		remedy := "nothing, if that is meant; otherwise deploy it with a webhook"
-		if d.Account == nil {
-			remedy = "if TFE can reach this machine, give the URL with --webhook-url"
-		}
-		report.add(CheckWebhook, Warning, "the deployment has none, so only the sweep finds jobs", remedy)
+		d.checkSweepOnly(ctx, report, admin)
 		return
 	}
 	keys, err := d.Deployment.Keys.Load(ctx)
@@ -39,6 +35,23 @@ func (d Doctor) examineWebhooks(ctx context.Context, report *Report, admin *tfe.
 	}
 	checkWorkspaces(report, wiring)
 	checkEnforcement(report, hooks, layout)
+}
+
+func (d Doctor) checkSweepOnly(ctx context.Context, report *Report, admin *tfe.Admin) {
+	const detail = "the deployment has none, so only the sweep finds jobs"
+	if d.Account == nil {
+		report.add(CheckWebhook, Warning, detail, "if TFE can reach this machine, give the URL with --webhook-url")
+		return
+	}
+	report.add(CheckWebhook, Warning, detail, "nothing, if that is meant; otherwise deploy it with a webhook")
+	switch hooks, err := connect.ReadHooks(ctx, admin, d.Deployment, nil, false, d.Progress); {
+	case err != nil:
+		report.skip(err.Error(), setupRemedy, CheckWebhook)
+	case hooks.TasksHidden:
+		report.skip("the token may not look for a run task left from an earlier webhook", setupRemedy, CheckWebhook)
+	case hooks.Task.Enabled:
+		report.add(CheckWebhook, Failed, "runs wait up to 10 minutes for a run task left from an earlier webhook", "run `dayfly disconnect`", hooks.Task.Name)
+	}
 }
 
 // checkWebhook tries it from here and from TFE, as it may rightly admit only TFE, or wrongly only us.
