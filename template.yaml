@@ -289,10 +289,11 @@ Resources:
       TargetFunctionArn: !GetAtt WebhookFunction.Arn
       AuthType: NONE # the function checks each request's signature
 
-  # A public URL answers 403 unless it has both permissions.
+  # A public URL answers 403 unless it has both permissions. Lambda refuses two changes to a function at once.
   UrlPermission:
     Type: AWS::Lambda::Permission
     Condition: HasUrl
+    DependsOn: Url
     Properties:
       FunctionName: !Ref WebhookFunction
       Action: lambda:InvokeFunctionUrl
@@ -302,6 +303,7 @@ Resources:
   ThroughUrlPermission:
     Type: AWS::Lambda::Permission
     Condition: HasUrl
+    DependsOn: UrlPermission
     Properties:
       FunctionName: !Ref WebhookFunction
       Action: lambda:InvokeFunction

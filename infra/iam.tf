@@ -75,13 +75,6 @@ locals {
       Action   = local.write_logs
       Resource = ["${aws_cloudwatch_log_group.dispatcher.arn}:*"]
     },
-    {
-      Action = [
-        "ec2:CreateNetworkInterface", "ec2:DeleteNetworkInterface", "ec2:DescribeNetworkInterfaces",
-        "ec2:DescribeSubnets", "ec2:AssignPrivateIpAddresses", "ec2:UnassignPrivateIpAddresses",
-      ]
-      Resource = length(var.dispatcher_subnets) > 0 ? ["*"] : []
-    },
   ]
 }
 
@@ -98,7 +91,27 @@ resource "aws_iam_role_policy" "dispatcher" {
 
   policy = jsonencode({
     Version   = "2012-10-17"
-    Statement = [for statement in local.dispatcher_statements : merge(statement, { Effect = "Allow" }) if length(statement.Resource) > 0]
+    Statement = [for statement in local.dispatcher_statements : merge(statement, { Effect = "Allow" })]
+  })
+}
+
+# Kept apart so that the security group can depend on it, even when a pool names that group.
+resource "aws_iam_role_policy" "network" {
+  count = length(var.dispatcher_subnets) > 0 ? 1 : 0
+
+  name = "network"
+  role = aws_iam_role.dispatcher.name
+
+  policy = jsonencode({
+    Version = "2012-10-17"
+    Statement = [{
+      Effect = "Allow"
+      Action = [
+        "ec2:CreateNetworkInterface", "ec2:DeleteNetworkInterface", "ec2:DescribeNetworkInterfaces",
+        "ec2:DescribeSubnets", "ec2:AssignPrivateIpAddresses", "ec2:UnassignPrivateIpAddresses",
+      ]
+      Resource = ["*"]
+    }]
   })
 }
 

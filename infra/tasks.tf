@@ -45,6 +45,9 @@ resource "aws_security_group" "egress" {
     to_port     = 0
     cidr_blocks = ["0.0.0.0/0"]
   }
+
+  # Long after the dispatcher is destroyed, Lambda uses its role to delete the interfaces that hold this group.
+  depends_on = [aws_iam_role_policy.network]
 }
 
 resource "aws_cloudwatch_log_group" "tasks" {
@@ -64,7 +67,9 @@ resource "aws_ecs_task_definition" "runner" {
   memory                   = "2048"
   execution_role_arn       = aws_iam_role.execution.arn
   task_role_arn            = aws_iam_role.task.arn
-  tags                     = local.tags
+
+  # Tasks inherit these. RunTask adds dayfly:deployment, and ECS can refuse a key that comes twice.
+  tags = var.tags
 
   runtime_platform {
     operating_system_family = "LINUX"

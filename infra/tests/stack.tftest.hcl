@@ -24,7 +24,7 @@ run "defaults" {
   }
 
   assert {
-    condition     = !strcontains(aws_iam_role_policy.dispatcher.policy, "ec2:")
+    condition     = length(aws_iam_role_policy.network) == 0
     error_message = "A dispatcher outside a VPC needs nothing of EC2."
   }
 

@@ -49,7 +49,11 @@ func TestCheckBothDeploymentsInOneAccount(t *testing.T) {
 		}
 	}
 
-	workspace.Run(t, "destroy", "-auto-approve", "-refresh=false", "-parallelism=100")
+	log := string(workspace.Run(t, "destroy", "-auto-approve", "-refresh=false", "-parallelism=100", "-no-color"))
+	_, afterGroup, _ := strings.Cut(log, `["sweep-only"].aws_security_group.egress: Destruction complete`)
+	if !strings.Contains(afterGroup, `["sweep-only"].aws_iam_role_policy.network[0]: Destroying`) {
+		t.Errorf("Lambda must keep the right to delete its interfaces until they have left the security group:\n%s", log)
+	}
 	left, err := ssm.NewFromConfig(rig.Session(moto, rig.Admin)).DescribeParameters(t.Context(), &ssm.DescribeParametersInput{
 		ParameterFilters: []types.ParameterStringFilter{{Key: new("Name"), Option: new("BeginsWith"), Values: []string{"/dayfly"}}},
 	})

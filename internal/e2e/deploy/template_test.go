@@ -97,7 +97,11 @@ func expectSameResources(t *testing.T, d rig.Deployment) {
 		}
 	}
 	for address, resource := range d.Module {
-		if _, takesTags := resource.Members()["tags"]; takesTags && resource.At("tags.dayfly:deployment").Text() == "" {
+		_, takesTags := resource.Members()["tags"]
+		switch tagged, inherited := resource.At("tags.dayfly:deployment").Text() != "", strings.HasPrefix(address, "aws_ecs_task_definition."); {
+		case inherited && tagged:
+			t.Errorf("%s passes on a tag that RunTask also sets", address)
+		case takesTags && !inherited && !tagged:
 			t.Errorf("%s is not tagged", address)
 		}
 	}
