@@ -38,7 +38,7 @@ func DisableNow(ctx context.Context, admin *tfe.Admin, d Deployment, id string) 
 // PrepareRemoval plans to remove what connecting made in TFE, but for pools, and with forget the stored secrets.
 func PrepareRemoval(ctx context.Context, admin *tfe.Admin, d Deployment, forget bool, progress Progress) (*Job, error) {
 	if forget && len(d.State.Launches) > 0 {
-		return nil, errors.New("the dispatcher needs its token to clean up after its tasks: run `dayfly drain` before --forget")
+		return nil, errors.New("the dispatcher needs its token to clean up after its tasks: run `dayfly drain --all` before --forget")
 	}
 	listed, err := admin.Workspaces(ctx)
 	if err != nil {
