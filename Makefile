@@ -2,6 +2,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dayfly/tools
 LDFLAGS := -s -w -X github.com/dayfly/dayfly/internal/cli.version=$(VERSION)
 
+# HashiCorp's sample bodies are not ours to ship. Tests read them if they lie beside the checkout.
+export DAYFLY_SAMPLES ?= $(wildcard $(abspath ../shared/facts/payloads))
 export CGO_ENABLED := 0
 export GOFLAGS := -trimpath -buildvcs=false
 

@@ -74,17 +74,25 @@ func Run(ctx context.Context, output io.Writer, keep bool) error {
 	go func() { stopped <- d.server.Run(serving) }()
 	d.queueRuns()
 	d.await(ctx, func() bool { return d.tfe.Inventory().LiveRuns == 0 })
-	if keep && ctx.Err() == nil {
+	var shown totals
+	lingered := keep && ctx.Err() == nil
+	if lingered {
 		d.await(ctx, func() bool { return d.leftovers(ctx) == leftovers{} })
-		d.totals(ctx)
+		shown = d.totals(ctx)
 		d.linger(ctx)
 	}
 	interrupted := ctx.Err() != nil
 	stop()
-	if err := <-stopped; err != nil || interrupted {
+	switch err := <-stopped; {
+	case err != nil:
 		return err
+	case lingered:
+		return shown.err()
+	case interrupted:
+		return errors.New("the demo was interrupted")
+	default:
+		return d.totals(ctx).err()
 	}
-	return d.totals(ctx).err()
 }
 
 func (d *demo) open(ctx context.Context, dir, address, key string) (*serve.Server, error) {

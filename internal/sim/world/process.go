@@ -92,7 +92,7 @@ type ledgerPort struct {
 	states replica[struct{}, fleet.State]
 }
 
-func (l *ledgerPort) Load(ctx context.Context) (fleet.State, error) {
+func (l *ledgerPort) Load(context.Context) (fleet.State, error) {
 	return call(l.process, DynamoDB, "Load", func() (fleet.State, error) {
 		state, err := l.states.read(l.world, struct{}{}, func() (fleet.State, error) { return l.world.Store.state, nil })
 		l.world.meterRead()
