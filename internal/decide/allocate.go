@@ -143,8 +143,10 @@ func (a *allocation) start(c *claim) {
 		noRoom := obstacle == fleet.ReasonCap || obstacle == a.cpuLimit
 		a.cpuBlocked = a.cpuBlocked || obstacle == a.cpuLimit
 		if noRoom && c.rank <= rankPlan {
+			if obstacle != fleet.ReasonCap || a.placeIsComing(p) {
+				a.seats--
+			}
 			a.blocked = append(a.blocked, *c)
-			a.seats--
 		}
 		return
 	}
@@ -156,10 +158,27 @@ func (a *allocation) start(c *claim) {
 	}
 	p.tasks++
 	a.cpu -= p.CPU
-	a.spendTrial(&p.state.Breaker)
+	a.spendTrial(p, c.lane)
 	launch := a.newLaunch(p, c.lane, c.reason)
 	a.request(&launch, c.run())
 	a.added = append(a.added, launch)
+}
+
+// placeIsComing reports whether one more of the pool's blocked jobs can count on the place of a task that
+// has no agent. Only such a job needs a seat kept for it: the others will inherit one.
+func (a *allocation) placeIsComing(p *pool) bool {
+	places := 0
+	for _, launch := range p.launches {
+		if launch.EndedAt.IsZero() && !launch.HoldsSeat() {
+			places++
+		}
+	}
+	for i := 0; i < len(a.blocked) && places > 0; i++ {
+		if a.blocked[i].pool == p {
+			places--
+		}
+	}
+	return places > 0
 }
 
 // obstacle says why no task can be started for the claim, or returns "".

@@ -43,9 +43,11 @@ func (r *round) tendBreaker(p *pool) {
 	r.Metrics.OpenBreakers++
 }
 
-// spendTrial pushes an open breaker's next launch further out.
-func (r *round) spendTrial(breaker *fleet.Breaker) {
-	if breaker.Open() {
+// spendTrial pushes an open breaker's next launch further out. It counts as the lane's turn, so that a lane
+// whose role ECS refuses cannot take every trial.
+func (r *round) spendTrial(p *pool, lane fleet.Lane) {
+	if breaker := &p.state.Breaker; breaker.Open() {
+		r.State.Lane(p.Name, lane).ReleasedAt = r.now
 		breaker.Trials++
 		breaker.RetryAt = r.now.Add(min(firstTrialDelay<<min(breaker.Trials, 8), maxTrialDelay))
 	}

@@ -14,8 +14,10 @@ const (
 	denseSweep = 4 * time.Second
 
 	maxRunReadsPerLook = 10
-	nearPoll           = 500 * time.Millisecond
-	soonPoll           = 2 * time.Second
+	// catchUpReads applies to a backlog of reads, as after a burst, once no task waits for the look to end.
+	catchUpReads = 50
+	nearPoll     = 500 * time.Millisecond
+	soonPoll     = 2 * time.Second
 	// A run is read that closely only at first. One that lingers is left to the list.
 	closeWatchLimit = 90 * time.Second
 	// A run that is not behind another leaves pending within seconds.
@@ -68,11 +70,20 @@ func RunsToRead(state *fleet.State, now time.Time) []string {
 	slices.SortStableFunc(due, func(a, b candidate) int {
 		return cmp.Or(a.urgency-b.urgency, a.watch.ReadAt.Compare(b.watch.ReadAt))
 	})
-	ids := make([]string, min(len(due), maxRunReadsPerLook))
+	limit := maxRunReadsPerLook
+	if len(due) > catchUpReads && due[catchUpReads].urgency == 1 && due[0].urgency == 1 && !slices.ContainsFunc(state.Launches, unreleased) {
+		limit = catchUpReads
+	}
+	ids := make([]string, min(len(due), limit))
 	for i := range ids {
 		ids[i] = due[i].watch.ID
 	}
 	return ids
+}
+
+func unreleased(launch fleet.Launch) bool {
+	stage := launch.Stage()
+	return stage == fleet.StageStarting || stage == fleet.StageParked
 }
 
 // closePoll is how often to read a run that may queue a job at any moment, or 0 for any other.

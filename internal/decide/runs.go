@@ -10,6 +10,8 @@ import (
 
 const (
 	maxWatches = 2000
+	// maxKept leaves room for all that one look's lists can show.
+	maxKept = maxWatches - 2*fleet.PageSize
 	// Pending runs and those that wait for a person are watched only to forecast; the list finds them again.
 	maxResting    = 200
 	pendingMemory = time.Hour
@@ -211,6 +213,7 @@ func (r *round) forgetWhatIsDone() {
 			return false
 		}
 	})
+	r.shedBacklog()
 	r.State.Lanes = slices.DeleteFunc(r.State.Lanes, func(lane fleet.LaneState) bool {
 		_, served := r.settings.Pool(lane.Pool)
 		return !served || lane.Scouts == 0 && lane.Window == 0 && lane.ScoutedAt.IsZero() && r.since(lane.ReleasedAt) >= promotionWait

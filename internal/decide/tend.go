@@ -88,8 +88,10 @@ func (r *round) tendSettled(launch *fleet.Launch) {
 // groundsToStop is the only way to a StopTask. Each ground shows that the task holds no live job.
 func (r *round) groundsToStop(launch *fleet.Launch) fleet.Reason {
 	idle := time.Duration(launch.IdleSeconds) * time.Second
+	// An adopted task may have read go from an earlier ticket. If not, it leaves by itself.
+	dismissed := launch.Ticket == fleet.OrderLeave && launch.Reason != fleet.ReasonAdopted
 	switch {
-	case launch.Ticket == fleet.OrderLeave && (launch.BootedAt.IsZero() || r.since(launch.UnparkedAt) > leavePatience):
+	case dismissed && (launch.BootedAt.IsZero() || r.since(launch.UnparkedAt) > leavePatience):
 		return fleet.ReasonDismissed
 	case !launch.Job.OverAt.IsZero() && r.since(launch.Job.OverAt) >= jobOverGrace:
 		return fleet.ReasonJobOver

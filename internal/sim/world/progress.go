@@ -14,6 +14,8 @@ const (
 	strandedAfter = 15 * time.Minute
 	// hiddenAllowance is added for a job that only a scout can find.
 	hiddenAllowance = time.Hour
+	// stuckAfter outlasts any job and any hung agent, so it catches a wait for room that never comes.
+	stuckAfter = 2 * jobTimeLimit
 	// SettleLimit is how long after the last job everything must be gone. It covers a warm pool's last spare,
 	// the hour between the audits of an idle deployment, and an audit's two absences.
 	SettleLimit = 90 * time.Minute
@@ -88,11 +90,18 @@ func (c *checker) hasRoom(job tfesim.Job) bool {
 // Settle ends the faults, lets every job that can be served finish, and checks that nothing is left.
 func (w *World) Settle() error {
 	w.Faults, w.Hindered = Faults{}, false
+	jobs, movedAt := len(w.Jobs), w.Clock.Now()
 	for quiet := time.Duration(0); ; quiet += time.Minute {
 		if err := w.Advance(time.Minute); err != nil {
 			return err
 		}
+		if len(w.Jobs) > jobs {
+			jobs, movedAt = len(w.Jobs), w.Clock.Now()
+		}
 		if w.working() {
+			if w.Clock.Now().Sub(movedAt) > stuckAfter {
+				w.checker.fail(P1, "work remains, and no job has been taken for %v", stuckAfter)
+			}
 			quiet = 0
 			continue
 		}
