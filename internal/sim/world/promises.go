@@ -2,6 +2,7 @@ package world
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -155,6 +156,9 @@ func (c *checker) inUse(pool string) (tasks, cpu int) {
 func (c *checker) onStop(arn string) {
 	task, ours := c.live[arn]
 	if !ours {
+		if slices.ContainsFunc(c.world.ECS.Live(), func(other ecssim.Task) bool { return other.ARN == arn }) {
+			c.fail(P4, "task %s is not ours, and was stopped", arn)
+		}
 		return
 	}
 	launch, _, _ := fleet.ParseTaskGroup(*task.Request.Group)

@@ -37,6 +37,9 @@ type runner struct {
 }
 
 func (w *World) run(container ecssim.Container, exited func(int)) ecssim.Process {
+	if len(container.Environment) == 0 {
+		return foreignProcess(exited)
+	}
 	r := &runner{world: w, launch: fleet.LaunchID(path.Base(container.Environment[0])), container: container, exited: exited, startedAt: w.Clock.Now()}
 	w.runners[r.launch] = r
 	r.whileParked(CallLatency, r.readTicket)

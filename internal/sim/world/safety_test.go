@@ -88,8 +88,12 @@ func TestScenario08OnlyOurDeadAgentsAreDeleted(t *testing.T) {
 	}
 	// TFE would take six minutes to free their seats.
 	s.until("our agents to go", 2*time.Minute, func() bool { return len(s.TFE.Inventory().Agents) == len(theirs) })
-	s.pass(3 * time.Hour)
+	if err := s.RunForeignTask("prod-eu", "prod"); err != nil {
+		t.Fatal(err)
+	}
+	s.pass(26 * time.Hour)
 	s.settle()
+	s.expect("tasks", len(s.ECS.Live()), 1)
 	s.expect("agents", len(s.TFE.Inventory().Agents), len(theirs))
 	s.expect("tokens", len(s.TFE.Inventory().Tokens), len(theirs))
 	died := 0

@@ -66,6 +66,9 @@ func TestSoak(t *testing.T) {
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs a whole seed twice")
+	}
 	first, firstErr := storm(3)
 	second, secondErr := storm(3)
 	if err := errors.Join(firstErr, secondErr); err != nil {
@@ -161,6 +164,9 @@ func populate(w *world.World, d dice) (workspaces []workspace) {
 		const lookalike = "dayfly-dayfly-eu-abcdefghijkl"
 		agent, _, _ := w.TFE.Register(w.TFE.AddToken(id, lookalike).Value, lookalike, string(pool.Arch))
 		w.TFE.Deregister(agent)
+		if err := w.RunForeignTask("dayfly-eu", pool.Name); err != nil {
+			panic(err)
+		}
 	}
 	return append(workspaces, workspace{id: w.TFE.AddWorkspace(tfesim.WorkspaceSpec{Remote: true, RunTask: true, Notify: true})})
 }
