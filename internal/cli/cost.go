@@ -37,7 +37,7 @@ no job. Prices are us-east-1's unless you give others. The control plane and net
 		Example: `  dayfly cost --since 30d --by workspace
   dayfly cost --since 2w --by day --csv > cost.csv
   dayfly cost --by pool --vcpu-price 0.04656 --memory-price 0.00511`,
-		Args: cobra.NoArgs,
+		Args: onlyFlags("choose the rows with --by, and the period with --since"),
 	}
 	f, flags := costFlags{prices: cost.Default()}, cmd.Flags()
 	flags.StringVar(&f.since, "since", "30d", "a `span` such as 30d, 2w or 12h, or a date in UTC")
@@ -51,10 +51,14 @@ no job. Prices are us-east-1's unless you give others. The control plane and net
 }
 
 func (f costFlags) check(o operation) error {
-	p, given := f.prices, o.cmd.Flags().Changed
-	switch {
-	case f.csv && o.json:
+	if f.csv && o.json {
 		return errors.New("give --csv or --json, not both")
+	}
+	return checkPrices(o.cmd, f.prices)
+}
+
+func checkPrices(cmd *cobra.Command, p cost.Prices) error {
+	switch given := cmd.Flags().Changed; {
 	case slices.ContainsFunc([]float64{p.VCPU, p.GiB, p.DiskGiB, p.PublicIP}, func(price float64) bool { return price < 0 || price > 1000 || math.IsNaN(price) }):
 		return errors.New("a price must be dollars an hour, from 0 to 1000, such as 0.04048")
 	case given("vcpu-price") && p.VCPU == 0 || given("memory-price") && p.GiB == 0:

@@ -105,14 +105,14 @@ func localDeployment(own config.Serve, name string) (d *deployment, dir string, 
 func (d *deployment) state(ctx context.Context) (fleet.State, error) {
 	state, err := d.records.Load(ctx)
 	if err != nil {
-		err = fmt.Errorf("cannot read the deployment's ledger; check that you may: %w", err)
+		err = fmt.Errorf("cannot read the deployment's ledger; check your permissions: %w", err)
 	}
 	return state, err
 }
 
 func historyError(err error) error {
 	if err != nil {
-		err = fmt.Errorf("cannot read the deployment's history; check that you may: %w", err)
+		err = fmt.Errorf("cannot read the deployment's history; check your permissions: %w", err)
 	}
 	return err
 }
@@ -137,6 +137,16 @@ func operating(find finder, cmd *cobra.Command, run func(ctx context.Context, o 
 		return run(cmd.Context(), operation{d, cmd, *asJSON}, args)
 	}
 	return cmd
+}
+
+// onlyFlags refuses an argument with advice, where cobra would call it an unknown command.
+func onlyFlags(advice string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return fmt.Errorf("%s takes no argument, and got %q: %s", cmd.Name(), args[0], advice)
+		}
+		return nil
+	}
 }
 
 // print writes the text or, with --json, the result on one line.

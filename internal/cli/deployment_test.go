@@ -32,6 +32,8 @@ type desk struct {
 	log func(fleet.Launch) []string
 	// deadline interrupts a command that is still waiting.
 	deadline time.Time
+	// offline fails the commands' reads of the ledger.
+	offline bool
 }
 
 func newDesk(t *testing.T, variables config.Variables) *desk {
@@ -71,7 +73,7 @@ func (d *desk) history() []fleet.Launch {
 }
 
 func (d *desk) find(context.Context, string) (*deployment, error) {
-	return &deployment{settings: d.Settings, records: d.Store, logs: d, clock: d, tfe: func(context.Context) (dispatch.TFE, error) {
+	return &deployment{settings: d.Settings, records: deskRecords{d.Store, d}, logs: d, clock: d, tfe: func(context.Context) (dispatch.TFE, error) {
 		if slices.Contains(d.Faults.Down, world.TFE) {
 			return nil, errors.New("TFE is down")
 		}

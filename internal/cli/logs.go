@@ -131,7 +131,7 @@ func (r *logReader) printNew(ctx context.Context, task fleet.Launch) error {
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read the log of task %s; check that you may: %w", task.ID, err)
+		return fmt.Errorf("cannot read the log of task %s; check your permissions: %w", task.ID, err)
 	}
 	if place.cursor, place.found = next, true; len(lines) > 0 {
 		_, place.closed = operate.Finished(lines)
@@ -152,7 +152,7 @@ func (r *logReader) missing(tasks []fleet.Launch) error {
 	case len(tasks) == 0 && r.run == "":
 		return fmt.Errorf("no launch %s is on record: give a run's id or URL, or a launch that `dayfly why` names", r.launch)
 	case len(tasks) == 0:
-		return fmt.Errorf("no task is on record for %[1]s: `dayfly why %[1]s` says why, and --follow waits for one", r.run)
+		return fmt.Errorf("no task is on record for %s: %s says why, and --follow waits for one", r.run, operate.Command(r.settings, "why", r.run))
 	case len(r.places) == 0:
 		return fmt.Errorf("task %s has no log: %s", tasks[0].ID, cause)
 	}

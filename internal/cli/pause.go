@@ -72,7 +72,7 @@ func switching(find finder, mode fleet.Mode, then func(context.Context, operatio
 			}
 		})
 		if err != nil {
-			return fmt.Errorf("cannot change the deployment's ledger; check that you may, and try again: %w", err)
+			return fmt.Errorf("cannot change the deployment's ledger; check your permissions, and try again: %w", err)
 		}
 		if o.nudge != nil {
 			_ = o.nudge(ctx) // the next sweep does as well, a few seconds later

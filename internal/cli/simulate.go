@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -33,7 +33,7 @@ func newSimulate() *cobra.Command {
 		Long: `Replays a trace through Dayfly's real dispatcher on a virtual clock, and through models of always-on agents
 and of HashiCorp's Kubernetes operator. TFE, Fargate and the agents are simulated. Agents have 1 vCPU and 2 GiB.`,
 		Example: "  dayfly trace > week.jsonl\n  dayfly simulate --trace week.jsonl --chart week.svg\n  dayfly simulate --trace week.jsonl --boot 45s --webhooks notifications --json",
-		Args:    cobra.NoArgs,
+		Args:    onlyFlags("give the workload as --trace FILE"),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	flags := cmd.Flags()
@@ -45,13 +45,13 @@ and of HashiCorp's Kubernetes operator. TFE, Fargate and the agents are simulate
 	flags.IntVar(&f.Max, "max", f.Max, "the cap on agents, for Dayfly and the operator")
 	flags.StringVar(&f.webhooks, "webhooks", "all", "what Dayfly gets: all, run-tasks, notifications or none")
 	flags.Uint64Var(&f.Seed, "seed", f.Seed, "fixes the boot times")
-	flags.Float64Var(&f.prices.VCPU, "vcpu-price", 0, "dollars for a vCPU-hour (default: x86 in us-east-1)")
-	flags.Float64Var(&f.prices.GiB, "memory-price", 0, "dollars for a GiB-hour (default: x86 in us-east-1)")
+	flags.Float64Var(&f.prices.VCPU, "vcpu-price", 0, "`dollars` for a vCPU-hour (default: x86 in us-east-1)")
+	flags.Float64Var(&f.prices.GiB, "memory-price", 0, "`dollars` for a GiB-hour (default: x86 in us-east-1)")
 	return cmd
 }
 
-func (f *simulateFlags) check() error {
-	var mistakes []error
+func (f *simulateFlags) check(cmd *cobra.Command) error {
+	mistakes := []error{checkPrices(cmd, f.prices)}
 	need := func(ok bool, message string) {
 		if !ok {
 			mistakes = append(mistakes, errors.New(message))
@@ -64,12 +64,12 @@ func (f *simulateFlags) check() error {
 	need(f.Boot >= time.Second && f.Boot <= 4*time.Minute, "--boot must be from 1s to 4m")
 	need(f.AgentPoll >= time.Second && f.AgentPoll <= time.Minute, "--idle-poll must be from 1s to 1m")
 	need(f.Max >= 1 && f.Max <= fleet.MaxLaunches, fmt.Sprintf("--max must be from 1 to %d", fleet.MaxLaunches))
-	need(min(f.prices.VCPU, f.prices.GiB) >= 0 && !math.IsInf(f.prices.VCPU+f.prices.GiB, 0), "a price must be a number of dollars, and not negative")
+	need(f.chart == "" || strings.EqualFold(filepath.Ext(f.chart), ".svg"), "--chart draws SVG: give a name that ends in .svg")
 	return errors.Join(mistakes...)
 }
 
 func (f *simulateFlags) run(cmd *cobra.Command) error {
-	if err := f.check(); err != nil {
+	if err := f.check(cmd); err != nil {
 		return err
 	}
 	runs, err := trace.ReadFile(f.trace)
@@ -77,18 +77,17 @@ func (f *simulateFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	debug.SetGCPercent(300) // a replay copies the ledger all the time
-	results, err := replay.All(runs, f.Options)
+	report, err := replay.Compare(runs, f.Options, f.prices)
 	if err != nil {
 		return err
-	}
-	report := replay.Report{
-		Results: results, Runs: len(runs), Span: trace.Span(runs),
-		Hourly: f.prices.Hourly(fleet.Launch{Arch: fleet.AMD64, CPU: fleet.DefaultCPU, Memory: fleet.DefaultMemory}),
 	}
 	if f.json {
 		err = json.NewEncoder(cmd.OutOrStdout()).Encode(report)
 	} else {
 		err = report.WriteTable(cmd.OutOrStdout())
+	}
+	if caveat := report.Caveat(); caveat != "" {
+		cmd.PrintErrln("Warning:", caveat)
 	}
 	if err == nil && f.chart != "" {
 		if err = os.WriteFile(f.chart, report.Chart(), 0o644); err != nil {

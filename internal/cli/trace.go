@@ -18,6 +18,9 @@ import (
 	"github.com/dayfly/dayfly/internal/trace"
 )
 
+// pagesPerNote is about 12 s of reading.
+const pagesPerNote = 5
+
 func newTrace() *cobra.Command {
 	var weeks int
 	var pools []string
@@ -29,12 +32,12 @@ TFE_ORGANIZATION, TFE_TOKEN and perhaps TFE_ADDRESS, and only reads. It holds wo
 
 It reads 2,500 runs a minute, which is most of what TFE allows one user. Do not use a running Dayfly's token.`,
 		Example: "  dayfly trace --pool prod > week.jsonl\n  dayfly simulate --trace week.jsonl",
-		Args:    cobra.NoArgs,
+		Args:    onlyFlags("choose a pool with --pool, and send standard output to a file"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if most := int(trace.MaxSpan / trace.Week); weeks < 1 || weeks > most {
 				return fmt.Errorf("--weeks must be from 1 to %d", most)
 			}
-			read, err := pastRuns(pools)
+			read, err := pastRuns(cmd, pools)
 			if err != nil {
 				return err
 			}
@@ -44,14 +47,14 @@ It reads 2,500 runs a minute, which is most of what TFE allows one user. Do not 
 				return err
 			}
 			if len(export.Runs) == 0 {
-				return errors.New("no run finished in that time: check --pool, or raise --weeks")
+				return errors.New("no run finished in that time: check --pool, which takes the name exactly as TFE shows it, or raise --weeks")
 			}
 			for _, run := range export.Runs {
 				if err := json.NewEncoder(cmd.OutOrStdout()).Encode(run); err != nil {
 					return err
 				}
 			}
-			cmd.PrintErrf("Exported %d runs. Left out %d that are unfinished or never planned.\n", len(export.Runs), export.Skipped)
+			cmd.PrintErrf("Runs exported: %d. Left out, as unfinished or never planned: %d.\n", len(export.Runs), export.Skipped)
 			return nil
 		},
 	}
@@ -60,7 +63,7 @@ It reads 2,500 runs a minute, which is most of what TFE allows one user. Do not 
 	return cmd
 }
 
-func pastRuns(pools []string) (func(context.Context, int) (fleet.Page[tfe.PastRun], error), error) {
+func pastRuns(cmd *cobra.Command, pools []string) (func(context.Context, int) (fleet.Page[tfe.PastRun], error), error) {
 	variables, token := config.FromEnvironment(), config.ServeFromEnvironment().Token
 	address, err := variables.ServerAddress()
 	if variables.OrganizationName() == "" || token == "" {
@@ -73,16 +76,28 @@ func pastRuns(pools []string) (func(context.Context, int) (fleet.Page[tfe.PastRu
 		pools[i] = strings.TrimSpace(pools[i])
 	}
 	client, err := tfe.New(address, variables.OrganizationName(), token, tfe.NewTransport(nil))
-	allowance := rate.NewLimiter(rate.Every(2400*time.Millisecond), 4)
+	if err != nil {
+		return nil, err
+	}
+	allowance, read := rate.NewLimiter(rate.Every(2400*time.Millisecond), 4), 0
 	return func(ctx context.Context, number int) (fleet.Page[tfe.PastRun], error) {
+		if read > 0 && number%pagesPerNote == 1 {
+			cmd.PrintErrf("Read %d runs so far.\n", read)
+		}
 		return backoff.Retry(ctx, func() (page fleet.Page[tfe.PastRun], err error) {
 			if err = allowance.Wait(ctx); err == nil {
 				page, err = client.ListPastRuns(ctx, pools, number)
 			}
-			if status, ok := errors.AsType[*tfe.StatusError](err); err != nil && !errors.Is(err, fleet.ErrThrottled) && (!ok || status.Status < 500) {
+			read += len(page.Items)
+			status, answered := errors.AsType[*tfe.StatusError](err)
+			switch {
+			case err == nil:
+			case answered && status.Status < 500 && !errors.Is(err, fleet.ErrThrottled):
 				err = backoff.Permanent(err)
+			case !answered && number == 1: // later on, a lost connection must not cost minutes of reading
+				err = backoff.Permanent(fmt.Errorf("check TFE_ADDRESS and your route to it: %w", err))
 			}
 			return page, err
 		}, backoff.WithMaxElapsedTime(2*time.Minute))
-	}, err
+	}, nil
 }

@@ -60,7 +60,7 @@ type Row struct {
 	UnusedDollars float64 `json:"unused_dollars"`
 	WouldStart    int     `json:"would_start"` // in shadow mode
 
-	waits int // jobs whose wait is known
+	Waits int `json:"-"` // jobs whose wait is known
 }
 
 // Sum reports on the launches that ended since a time. Days are in order, and other rows dearest first.
@@ -137,7 +137,7 @@ func (r *Row) addWait(job fleet.TakenJob) {
 		return
 	}
 	wait := max(job.StartedAt.Sub(job.QueuedAt), 0).Seconds()
-	r.waits++
-	r.MeanWait += (wait - r.MeanWait) / float64(r.waits)
+	r.Waits++
+	r.MeanWait += (wait - r.MeanWait) / float64(r.Waits)
 	r.MaxWait = max(r.MaxWait, wait)
 }

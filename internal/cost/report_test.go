@@ -33,12 +33,12 @@ func TestSumShowsParkedAndUnusedTimeApart(t *testing.T) {
 		launch(-100, job(0, 1)),
 	}, at(0), ByWorkspace, Prices{VCPU: dollarASecond}).Rows
 	want := []Row{
-		{Name: "app", Jobs: 2, MeanWait: 27, MaxWait: 42, JobTime: 270, Parked: 30, Dollars: 300, ParkedDollars: 30},
+		{Name: "app", Jobs: 2, MeanWait: 27, MaxWait: 42, JobTime: 270, Parked: 30, Dollars: 300, ParkedDollars: 30, Waits: 2},
 		{Name: Background, Jobs: 1, JobTime: 90, Dollars: 90},
 		{Name: Unknown, Jobs: 1, JobTime: 70, Dollars: 70},
 		{Name: NoJob, Unused: 60, Dollars: 60, UnusedDollars: 60},
 	}
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Row{}), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -23,7 +23,7 @@ func CostTable(report cost.Report) string {
 		if seconds == 0 {
 			return "-"
 		}
-		return Span(time.Duration(seconds * float64(time.Second)))
+		return Span(duration(seconds))
 	}
 	dollars := "$%.2f"
 	if total.Dollars < 1 {
@@ -35,8 +35,12 @@ func CostTable(report cost.Report) string {
 	}
 	rows := [][]string{header}
 	for _, r := range append(report.Rows, total) {
+		mean, longest := "-", "-"
+		if r.Waits > 0 {
+			mean, longest = Span(duration(r.MeanWait)), Span(duration(r.MaxWait))
+		}
 		rows = append(rows, []string{
-			r.Name, strconv.Itoa(r.Jobs), span(r.MeanWait), span(r.MaxWait), span(r.JobTime), span(r.Parked), span(r.Unused),
+			r.Name, strconv.Itoa(r.Jobs), mean, longest, span(r.JobTime), span(r.Parked), span(r.Unused),
 			fmt.Sprintf(dollars, r.Dollars), strconv.Itoa(r.WouldStart),
 		}[:len(header)])
 	}
@@ -46,6 +50,8 @@ func CostTable(report cost.Report) string {
 	p.line("Estimated at Fargate's prices and one-minute minimum, for tasks that ended since %s.", stamp(report.Since))
 	return p.String()
 }
+
+func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 
 // CostCSV is the report's rows for a spreadsheet, with no total to be summed twice.
 func CostCSV(report cost.Report) string {

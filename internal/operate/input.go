@@ -84,8 +84,8 @@ func ChoosePools(settings fleet.Settings, typed []string, all bool) ([]string, e
 
 var bareWord = regexp.MustCompile(`^\w[\w.-]*$`)
 
-// command words a command to paste, which reaches the same deployment.
-func command(settings fleet.Settings, verb string, args ...string) string {
+// Command words a command to paste, which reaches the same deployment.
+func Command(settings fleet.Settings, verb string, args ...string) string {
 	line := "dayfly " + verb
 	for _, arg := range args {
 		if !bareWord.MatchString(arg) {

@@ -100,7 +100,7 @@ func silence(health fleet.Health, now time.Time) string {
 }
 
 func silenceAdvice(settings fleet.Settings) string {
-	return "Run " + command(settings, "doctor") + "; in local mode, check that `dayfly serve` is running."
+	return "Run " + Command(settings, "doctor") + "; in local mode, check that `dayfly serve` is running."
 }
 
 // PoolStatusOf sums up one pool. Lanes other than plan and apply appear only while they have tasks.
@@ -191,7 +191,7 @@ func (s PoolStatus) write(p *page, now time.Time) {
 // Switched says what a pool does now that its mode has been set.
 func (s PoolStatus) Switched(settings fleet.Settings) string {
 	var p page
-	resume := command(settings, "resume", s.Name)
+	resume := Command(settings, "resume", s.Name)
 	switch s.Mode {
 	case "serving":
 		p.line("Pool %s is serving.", s.Name)

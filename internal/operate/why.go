@@ -104,7 +104,7 @@ func (c Case) outsideDayfly(v decide.Verdict) (summary, advice string) {
 		if last := len(c.Tasks) - 1; last >= 0 && c.Tasks[last].DiedWithJob {
 			return fmt.Sprintf("The task of its %s %s, which TFE has yet to notice.", c.Tasks[last].Lane, c.Tasks[last].ending()), c.aftermath("")
 		}
-		return "It is running: an agent has its job.", c.aftermath("Watch it with " + command(c.Settings, "logs", c.Sighting.Run.ID) + ".")
+		return "It is running: an agent has its job.", c.aftermath("Watch it with " + Command(c.Settings, "logs", c.Sighting.Run.ID) + ".")
 	case fleet.ReasonFinished:
 		return c.ending(), c.aftermath("")
 	default:
@@ -137,7 +137,7 @@ func (c Case) aftermath(otherwise string) string {
 		if task.Outcome == fleet.ReasonOutOfMemory {
 			return advice + `, raise the pool's "memory", and run it again.`
 		}
-		return advice + ", read " + command(c.Settings, "logs", c.Sighting.Run.ID) + ", and run it again."
+		return advice + ", read " + Command(c.Settings, "logs", c.Sighting.Run.ID) + ", and run it again."
 	}
 	return otherwise
 }
@@ -166,7 +166,7 @@ func (c Case) heldBack(v decide.Verdict) (summary, advice string) {
 		return waits + "TFE leaves jobs queued beside an idle agent, as it does at its concurrency limit.",
 			"Wait for the organization's other runs, or raise that limit in TFE. More agents would not help."
 	case fleet.ReasonPaused:
-		return waits + fmt.Sprintf("pool %s is %s.", v.Pool, PoolStatusOf(c.Settings, c.State, v.Pool).Mode), "Run " + command(c.Settings, "resume", v.Pool) + "."
+		return waits + fmt.Sprintf("pool %s is %s.", v.Pool, PoolStatusOf(c.Settings, c.State, v.Pool).Mode), "Run " + Command(c.Settings, "resume", v.Pool) + "."
 	case fleet.ReasonShadow:
 		return waits + fmt.Sprintf("pool %s is in shadow mode, where Dayfly starts nothing.", v.Pool),
 			`Check the pool's other agents, or take "shadow" out of its settings.`
@@ -178,9 +178,9 @@ func (c Case) heldBack(v decide.Verdict) (summary, advice string) {
 // failing words the verdicts on a queued job for which tasks cannot be had.
 func (c Case) failing(v decide.Verdict) (summary, advice string) {
 	waits := fmt.Sprintf("Its %s waits because ", v.Lane)
-	trial := "Run " + command(c.Settings, "doctor") + " with --launch."
+	trial := "Run " + Command(c.Settings, "doctor") + " with --launch."
 	if c.Failed != "" {
-		trial = "Read " + command(c.Settings, "logs", string(c.Failed)) + "."
+		trial = "Read " + Command(c.Settings, "logs", string(c.Failed)) + "."
 	}
 	switch v.Reason {
 	case ReasonNotLooking:

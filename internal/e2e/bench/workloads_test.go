@@ -37,10 +37,7 @@ func atMost(b *testing.B, unit string, got, limit float64) {
 }
 
 func show(runs []trace.Run, options replay.Options) []replay.Result {
-	report := replay.Report{
-		Results: must(replay.All(runs, options)), Runs: len(runs), Span: trace.Span(runs),
-		Hourly: cost.Default().Hourly(fleet.Launch{CPU: fleet.DefaultCPU, Memory: fleet.DefaultMemory}),
-	}
+	report := must(replay.Compare(runs, options, cost.Default()))
 	must(0, report.WriteTable(os.Stdout))
 	return report.Results
 }

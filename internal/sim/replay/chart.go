@@ -3,6 +3,7 @@ package replay
 import (
 	"bytes"
 	"fmt"
+	"image"
 	"math"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 const (
 	chartWidth, chartHeight = 720, 420
 	left, right, top, floor = 70.0, 590.0, 50.0, 360.0
-	labelHeight             = 14
+	mostTicks               = 12 // whose prices fit side by side
 )
 
 // axis is logarithmic, between two of the round values 1, 2, 5, 10 and so on.
@@ -39,38 +40,51 @@ func (a axis) place(value float64) float64 {
 	return a.from + (a.to-a.from)*math.Log(value/a.ticks[0])/math.Log(a.ticks[len(a.ticks)-1]/a.ticks[0])
 }
 
-// Chart draws mean wait against the agents' monthly cost, as SVG.
+// Chart draws mean wait against the monthly cost, Dayfly's control plane included, as SVG.
 func (r Report) Chart() []byte {
 	var dollars, waits []float64
 	for _, result := range r.Results {
-		dollars, waits = append(dollars, max(r.agentDollars(result), 0.01)), append(waits, max(result.WaitMean, 1))
+		dollars, waits = append(dollars, max(r.agentDollars(result)+result.ControlPlane, 0.01)), append(waits, max(result.WaitMean, 1))
 	}
 	x, y := newAxis(dollars, left, right), newAxis(waits, floor, top)
 	var svg bytes.Buffer
 	draw := func(format string, args ...any) { fmt.Fprintf(&svg, format+"\n", args...) }
 	draw(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="12" fill="#333">`, chartWidth, chartHeight)
 	draw(`<rect width="100%%" height="100%%" fill="#fff"/>`)
-	draw(`<text x="%g" y="28" font-size="15">Wait against cost, simulated on %d runs. Lower left is better.</text>`, left, r.Runs)
-	for _, tick := range x.ticks {
+	draw(`<text x="%g" y="28" font-size="15">Wait against cost, simulated on %d runs. Lower left is better.</text>`, left, len(r.runs))
+	for i, tick := range x.ticks {
+		if len(x.ticks) > mostTicks && i%2 == 1 {
+			continue
+		}
 		draw(`<path d="M%.0f %gV%g" stroke="#e4e4e4"/><text x="%.0[1]f" y="%[4]g" text-anchor="middle">$%.6g</text>`, x.place(tick), top, floor, floor+18, tick)
 	}
 	for _, tick := range y.ticks {
 		draw(`<path d="M%g %.0fH%g" stroke="#e4e4e4"/><text x="%g" y="%.0[2]f" dy="4" text-anchor="end">%.6[5]g s</text>`, left, y.place(tick), right, left-8, tick)
 	}
-	draw(`<text x="%g" y="%g" text-anchor="middle">Agents, dollars a month</text>`, (left+right)/2, floor+42)
+	draw(`<text x="%g" y="%g" text-anchor="middle">Dollars a month: agents and Dayfly's own stack, but not the operator's cluster</text>`, (left+right)/2, floor+42)
 	draw(`<text transform="translate(16 %g) rotate(-90)" text-anchor="middle">Mean wait</text>`, (top+floor)/2)
-	var labels [][2]float64
+	var dots []image.Point
+	var taken []image.Rectangle
+	for i := range r.Results {
+		dots = append(dots, image.Pt(int(math.Round(x.place(dollars[i]))), int(math.Round(y.place(waits[i])))))
+		taken = append(taken, dotAt(dots[i]))
+	}
 	for i, result := range r.Results {
-		px, py, colour := x.place(dollars[i]), y.place(waits[i]), "#666"
+		colour := "#666"
 		if strings.HasPrefix(result.Policy, "dayfly") {
 			colour = "#0b6bcb"
 		}
-		labelY := py
-		for slices.ContainsFunc(labels, func(at [2]float64) bool { return math.Abs(at[0]-px) < 110 && math.Abs(at[1]-labelY) < labelHeight }) {
-			labelY--
+		label, needsLeader := placeLabel(result.Policy, dots[i], taken)
+		taken = append(taken, label)
+		near, anchor := image.Pt(label.Min.X, label.Min.Y+labelHeight/2), "start"
+		if near.X < dots[i].X {
+			near.X, anchor = label.Max.X, "end"
 		}
-		labels = append(labels, [2]float64{px, labelY})
-		draw(`<g fill="%s"><circle cx="%.0f" cy="%.0f" r="4"/><text x="%.0f" y="%.0f">%s</text></g>`, colour, px, py, px+8, labelY+4, result.Policy)
+		draw(`<g fill="%s"><circle cx="%d" cy="%d" r="%d"/>`, colour, dots[i].X, dots[i].Y, dotRadius)
+		if needsLeader {
+			draw(`<path d="M%d %dL%d %d" stroke="%s"/>`, dots[i].X, dots[i].Y, near.X, near.Y, colour)
+		}
+		draw(`<text x="%d" y="%d" dy="4" text-anchor="%s">%s</text></g>`, near.X, near.Y, anchor, result.Policy)
 	}
 	draw(`</svg>`)
 	return svg.Bytes()

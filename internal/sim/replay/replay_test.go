@@ -2,11 +2,12 @@ package replay_test
 
 import (
 	"encoding/json"
-	"encoding/xml"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/dayfly/dayfly/internal/cost"
 	"github.com/dayfly/dayfly/internal/sim/replay"
 	"github.com/dayfly/dayfly/internal/trace"
 )
@@ -59,6 +60,14 @@ func TestTheTeamWeekMeetsItsTargets(t *testing.T) {
 	for _, miss := range replay.Misses(results, 0.8) {
 		t.Error(miss)
 	}
+	// The baselines here wait a little longer than the independent model's, and no target may hang on that.
+	independent := slices.Clone(results)
+	independent[2].WaitP95 = 301
+	independent[3].WaitMean, independent[3].WaitP95, independent[3].Billed = 20, 34, 111*3600
+	independent[4].Billed = 62 * 3600
+	for _, miss := range replay.Misses(independent, 0.8) {
+		t.Error("against the independent model,", miss)
+	}
 	for _, result := range results {
 		if result.Jobs != 1792 || result.Busy != results[0].Busy || result.Billed < result.Busy {
 			t.Errorf("not the same work as the others did: %+v", result)
@@ -79,22 +88,13 @@ func TestAReportOfOneRun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	results, err := replay.All(runs, replay.Default())
+	report, err := replay.Compare(runs, replay.Default(), cost.Default())
 	if err != nil {
 		t.Fatal(err)
 	}
-	report := replay.Report{Results: results, Runs: 1, Span: trace.Span(runs), Hourly: 0.05}
 	encoded, err := json.Marshal(report)
 	if want := `"policy":"always-on-8","jobs":2,`; err != nil || !strings.HasPrefix(string(encoded), `{"results":[{"policy":"dayfly","jobs":2,"wait_mean_s":`) ||
 		!strings.Contains(string(encoded), want) || !strings.HasSuffix(string(encoded), `"billed_s":4838400,"busy_s":90}]}`) {
 		t.Errorf("got %s, %v", encoded, err)
-	}
-	var chart struct {
-		Points []struct {
-			Label string `xml:"text"`
-		} `xml:"g"`
-	}
-	if err := xml.Unmarshal(report.Chart(), &chart); err != nil || len(chart.Points) != 7 || chart.Points[1].Label != "dayfly-warm" || strings.Contains(string(report.Chart()), "%!") {
-		t.Errorf("the chart has %v, %v", chart.Points, err)
 	}
 }

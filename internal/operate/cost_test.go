@@ -1,0 +1,18 @@
+package operate_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/dayfly/dayfly/internal/cost"
+	"github.com/dayfly/dayfly/internal/operate"
+)
+
+func TestNoWaitReadsDifferentlyFromAnUnknownOne(t *testing.T) {
+	table := operate.CostTable(cost.Report{Rows: []cost.Row{{Name: "quick", Jobs: 1, Waits: 1}, {Name: cost.Unknown, Jobs: 1}}})
+	for _, want := range []string{"quick 1 0s 0s", "(unknown) 1 - -"} {
+		if !strings.Contains(strings.Join(strings.Fields(table), " "), want) {
+			t.Errorf("want %q in:\n%s", want, table)
+		}
+	}
+}
