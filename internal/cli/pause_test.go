@@ -101,7 +101,11 @@ func TestStatusShowsWaitsTheBreakerAndASilentDispatcher(t *testing.T) {
 	oldest := d.queued()
 	d.queued()
 	d.pass(time.Minute)
-	d.says("status", "1 of 1 task", "plan 0 0 0 1 0 2 1m0", oldest+" cap")
+	for line := range strings.Lines(d.says("status", "1 of 1 task", "plan 0 0 0 1 0 2 1m0", "Oldest plan: "+oldest+" (cap)")) {
+		if len(line) > 80 {
+			t.Errorf("too wide for a terminal: %s", line)
+		}
+	}
 	d.Faults.BadImages = 1
 	d.pass(25 * time.Minute)
 	d.says("status", "breaker OPEN", "CannotPullContainerError")

@@ -180,12 +180,18 @@ func (s PoolStatus) write(p *page, now time.Time) {
 			row = append(row, strconv.Itoa(n))
 		}
 		oldest := "-"
-		if job := lane.Oldest; lane.Waiting > 0 {
-			oldest = fmt.Sprintf("%s %s %s", Span(now.Sub(job.QueuedAt)), job.Run, words(job.Reason))
+		if lane.Waiting > 0 {
+			oldest = Span(now.Sub(lane.Oldest.QueuedAt))
 		}
 		rows = append(rows, append(row, oldest))
 	}
 	p.table("  ", rows)
+	// In the table, a run's id would be broken at 80 columns.
+	for _, lane := range s.Lanes {
+		if job := lane.Oldest; lane.Waiting > 0 {
+			p.line("  Oldest %s: %s (%s)", lane.Lane, job.Run, cmp.Or(words(job.Reason), "just seen"))
+		}
+	}
 }
 
 // Switched says what a pool does now that its mode has been set.
