@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,10 +73,10 @@ func pastRuns(cmd *cobra.Command, pools []string) (func(context.Context, int) (f
 	if err != nil {
 		return nil, err
 	}
-	for i := range pools {
-		pools[i] = strings.TrimSpace(pools[i])
-	}
 	client, err := tfe.New(address, variables.OrganizationName(), token, tfe.NewTransport(nil))
+	if err == nil {
+		err = spellPools(cmd.Context(), client, pools)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -100,4 +101,29 @@ func pastRuns(cmd *cobra.Command, pools []string) (func(context.Context, int) (f
 			return page, err
 		}, backoff.WithMaxElapsedTime(2*time.Minute))
 	}, nil
+}
+
+// spellPools gives each name TFE's own spelling, as its filter silently matches nothing otherwise. A token
+// that may only read runs cannot list pools, and its names go unchecked.
+func spellPools(ctx context.Context, client *tfe.Client, pools []string) error {
+	var known []string
+	listed := true
+	for number := 1; len(pools) > 0 && number > 0; {
+		page, err := client.ListPools(ctx, number)
+		for _, pool := range page.Items {
+			known = append(known, pool.Name)
+		}
+		number, listed = page.Next, err == nil
+	}
+	for i, typed := range pools {
+		pools[i] = strings.TrimSpace(typed)
+		switch at := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, pools[i]) }); {
+		case slices.Contains(known, pools[i]):
+		case at >= 0:
+			pools[i] = known[at]
+		case listed:
+			return fmt.Errorf("the organization has no agent pool %q: check --pool against %q", typed, known)
+		}
+	}
+	return nil
 }

@@ -57,7 +57,7 @@ func traceSession(t *testing.T, organization http.Handler) setupSession {
 func TestTraceExportsWhatSimulateReads(t *testing.T) {
 	s := traceSession(t, pastOrganization(t, 4))
 	s.run("trace", "", true, "Runs exported: 6. Left out, as unfinished or never planned: 1.")
-	s.run("trace --pool prod --weeks 2", "", true, "Runs exported: 5.")
+	s.run("trace --pool Prod --weeks 2", "", true, "Runs exported: 5.")
 	week := s.run("trace --pool prod", "", true, "Runs exported: 2.")
 	runs, err := trace.Read(strings.NewReader(week))
 	if err != nil || len(runs) != 2 || runs[0].Plan != 40 || runs[0].Fetch != 0 || runs[0].At.Duration().Round(oneDay) != 4*oneDay {
@@ -88,7 +88,7 @@ func TestTraceNamesEachMistake(t *testing.T) {
 	s := traceSession(t, pastOrganization(t, 0))
 	s.run("trace prod", "", false, "with --pool")
 	s.run("trace --weeks 14", "", false, "from 1 to 13")
-	s.run("trace --pool prdo", "", false, "check --pool")
+	s.run("trace --pool prod,prdo", "", false, `no agent pool "prdo"`)
 	t.Setenv("TFE_ORGANIZATION", "acne")
 	s.run("trace", "", false, "check TFE_ORGANIZATION")
 	t.Setenv("TFE_TOKEN", "hush-stale")
