@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,10 +33,15 @@ func Main() int {
 		return int(code)
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "dayfly:", fleet.PlainLines(err.Error()))
+		fmt.Fprintln(os.Stderr, "dayfly:", fleet.PlainLines(tidy(err.Error())))
 		return 1
 	}
 	return 0
+}
+
+// tidy drops the tabs and blank lines with which cobra lays out its suggestions.
+func tidy(message string) string {
+	return strings.TrimSpace(strings.NewReplacer("\n\n", "\n", "\n\t", "\n  ").Replace(message))
 }
 
 func newRoot() *cobra.Command {
