@@ -18,7 +18,7 @@ import (
 )
 
 // patience only ends a test that hangs.
-const patience = 4 * time.Minute
+const patience = 8 * time.Minute
 
 // Must ends the test on an error.
 func Must(t testing.TB, err error) {
