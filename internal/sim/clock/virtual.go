@@ -14,11 +14,12 @@ type Virtual struct {
 	events    events
 	scheduled uint64
 	running   *process
+	// Processes are reused, as the race detector never frees what it keeps for each.
+	idle []*process
 }
 
 type process struct {
-	resume  func()
-	suspend func()
+	work, resume, suspend, stop func()
 }
 
 // NewVirtual makes a clock that stands at start.
@@ -35,17 +36,38 @@ func (v *Virtual) After(d time.Duration, f func()) {
 
 // Go schedules f as a process, which may call Sleep and Together.
 func (v *Virtual) Go(f func()) {
+	if len(v.idle) == 0 {
+		v.idle = append(v.idle, v.newProcess())
+	}
+	p := v.idle[len(v.idle)-1]
+	v.idle, p.work = v.idle[:len(v.idle)-1], f
+	v.After(0, p.resume)
+}
+
+func (v *Virtual) newProcess() *process {
 	p := &process{}
-	next, _ := iter.Pull(func(yield func(struct{}) bool) {
+	var next func() (struct{}, bool)
+	next, p.stop = iter.Pull(func(yield func(struct{}) bool) {
 		p.suspend = func() { yield(struct{}{}) }
-		f()
+		for more := true; more; more = yield(struct{}{}) {
+			p.work()
+			p.work, v.idle = nil, append(v.idle, p)
+		}
 	})
 	p.resume = func() {
 		v.running = p
 		next()
 		v.running = nil
 	}
-	v.After(0, p.resume)
+	return p
+}
+
+// Close ends the idle processes, which would otherwise keep the clock in memory. It can still be used.
+func (v *Virtual) Close() {
+	for _, p := range v.idle {
+		p.stop()
+	}
+	v.idle = nil
 }
 
 // Sleep suspends the calling process. A context that ends meanwhile is noticed on waking.

@@ -34,3 +34,16 @@ func TestProcessesInterleaveInOrderOfTime(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestEndedProcessesAreReused(t *testing.T) {
+	v := NewVirtual(time.Time{})
+	defer v.Close()
+	ran := 0
+	for range 100 {
+		v.Go(func() { ran++ })
+		v.Advance(time.Second)
+	}
+	if ran != 100 || len(v.idle) != 1 {
+		t.Errorf("%d ran on %d processes, want 100 on 1", ran, len(v.idle))
+	}
+}

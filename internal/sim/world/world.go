@@ -129,6 +129,7 @@ func (w *World) Advance(d time.Duration) error {
 
 // Close ends the dispatcher's processes, which would otherwise keep the world in memory.
 func (w *World) Close() {
+	defer w.Clock.Close()
 	w.Faults = Faults{Crashes: 1, Down: []Service{Lambda}}
 	for limit := w.Clock.Now().Add(functionTimeout); w.queue.running > 0; {
 		if !w.Clock.Step(limit) {
