@@ -104,7 +104,7 @@ func registerBundles(ctx context.Context, cmd *cobra.Command, request bundle.Req
 	if err != nil {
 		return err
 	}
-	token := fleet.Secret(providers.Clean(os.Getenv("TFE_TOKEN")))
+	token := fleet.Secret(fleet.Clean(os.Getenv("TFE_TOKEN")))
 	site, err := bundle.OpenSite(ctx, tfe.NewTransport(nil), address, token)
 	if err != nil {
 		return err

@@ -140,7 +140,8 @@ func (p deskPlatform) API(context.Context) (*tfe.Admin, error) {
 	if slices.Contains(p.Faults.Down, world.TFE) {
 		return nil, errors.New("TFE is down")
 	}
-	return tfe.NewAdmin(world.Address, world.Organization, world.APIToken, p, rate.Inf)
+	settings := fleet.Settings{Address: world.Address, Organization: world.Organization}
+	return tfe.NewAdmin(settings, world.APIToken, p, rate.Inf)
 }
 
 func (p deskPlatform) RoundTrip(request *http.Request) (*http.Response, error) {

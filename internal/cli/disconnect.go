@@ -10,7 +10,6 @@ import (
 
 	"github.com/dayfly/dayfly/internal/config"
 	"github.com/dayfly/dayfly/internal/connect"
-	"github.com/dayfly/dayfly/internal/deployment"
 	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/tfe"
 )
@@ -76,25 +75,21 @@ and needs no AWS, only a token that may manage run tasks. Connecting again enabl
 }
 
 // withoutAWS describes the deployment from flags and variables alone.
-func (c *disconnectCommand) withoutAWS(token fleet.Secret) (target connect.Deployment, err error) {
+func (c *disconnectCommand) withoutAWS(token fleet.Secret) (connect.Deployment, error) {
 	variables := config.FromEnvironment()
+	variables.Name = cmp.Or(c.name, variables.Name)
 	variables.Address = cmp.Or(c.address, variables.Address)
 	variables.Organization = cmp.Or(c.organization, variables.Organization)
-	target.Settings = fleet.Settings{Name: deployment.Name(c.name), Organization: variables.OrganizationName()}
-	target.Transport = tfe.NewTransport(nil)
-	if target.Settings.Address, err = variables.ServerAddress(); err != nil {
-		return target, fmt.Errorf("--address or %w", err)
-	}
-	if target.Settings.CallTimeout, err = variables.CallTimeout(); err != nil {
-		return target, err
-	}
+	settings, err := variables.Server()
 	switch {
+	case settings.Address == "":
+		err = fmt.Errorf("--address or %w", err)
 	case token == "":
-		return target, errors.New("set TFE_TOKEN or DAYFLY_SETUP_TOKEN to a token that may manage run tasks")
-	case target.Settings.Organization == "" && c.task == "":
-		return target, errors.New("give the organization, with --organization or in TFE_ORGANIZATION")
+		err = errors.New("set TFE_TOKEN or DAYFLY_SETUP_TOKEN to a token that may manage run tasks")
+	case settings.Organization == "" && c.task == "":
+		err = errors.New("give the organization, with --organization or in TFE_ORGANIZATION")
 	}
-	return target, nil
+	return connect.Deployment{Settings: settings, Transport: tfe.NewTransport(nil)}, err
 }
 
 func (c *disconnectCommand) disable(token fleet.Secret) error {

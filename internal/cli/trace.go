@@ -8,13 +8,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dayfly/dayfly/internal/config"
-	"github.com/dayfly/dayfly/internal/dispatch"
+	"github.com/dayfly/dayfly/internal/connect"
 	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/tfe"
 	"github.com/dayfly/dayfly/internal/trace"
@@ -50,7 +49,10 @@ func runTrace(cmd *cobra.Command, weeks int, pools []string) error {
 	if most := int(trace.MaxSpan / trace.Week); weeks < 1 || weeks > most {
 		return fmt.Errorf("--weeks must be from 1 to %d", most)
 	}
-	admin, err := openForTrace(cmd.Context(), pools)
+	admin, err := openForTrace()
+	if err == nil && len(pools) > 0 {
+		err = spellPools(cmd.Context(), admin, pools)
+	}
 	if err != nil {
 		return err
 	}
@@ -94,44 +96,37 @@ func runTrace(cmd *cobra.Command, weeks int, pools []string) error {
 	return nil
 }
 
-func openForTrace(ctx context.Context, pools []string) (*tfe.Admin, error) {
-	variables, token := config.FromEnvironment(), config.ServeFromEnvironment().Token
-	address, addressErr := variables.ServerAddress()
-	timeout, timeoutErr := variables.CallTimeout()
-	err := errors.Join(addressErr, timeoutErr)
-	if variables.OrganizationName() == "" || token == "" {
+func openForTrace() (*tfe.Admin, error) {
+	settings, err := config.FromEnvironment().Server()
+	token := config.ServeFromEnvironment().Token
+	if settings.Organization == "" || token == "" {
 		err = errors.Join(err, errors.New("set TFE_ORGANIZATION, and TFE_TOKEN to an API token that can read its runs"))
 	}
 	if err != nil {
 		return nil, err
 	}
-	admin, err := tfe.NewAdmin(
-		address, variables.OrganizationName(), token, tfe.NewTransport(nil), tfe.OwnRate, tfe.WithTimeout(timeout))
-	if err == nil && len(pools) > 0 {
-		err = spellPools(ctx, admin, pools)
-	}
-	return admin, err
+	return tfe.NewAdmin(settings, token, tfe.NewTransport(nil), tfe.OwnRate)
 }
 
 // assessedWorkspaces lists those of the pools, or of the organization, that have had a drift check.
-func assessedWorkspaces(ctx context.Context, admin *tfe.Admin, names []string) (assessed []fleet.Workspace, err error) {
+func assessedWorkspaces(ctx context.Context, admin *tfe.Admin, names []string) (assessed []fleet.Workspace, _ error) {
 	workspaces, err := admin.Workspaces(ctx)
-	pools := sync.OnceValues(func() ([]fleet.AgentPool, error) { return admin.Pools(ctx) })
-	listPools := func(context.Context) ([]fleet.AgentPool, error) { return pools() }
 	for _, workspace := range workspaces {
-		if workspace.AssessedAt.IsZero() {
-			continue
+		if !workspace.AssessedAt.IsZero() {
+			assessed = append(assessed, workspace.Workspace)
 		}
-		if len(names) > 0 {
-			id, placeErr := dispatch.Place(ctx, workspace.Workspace, admin.DefaultPool, listPools)
-			listed, listErr := pools()
-			chosen := func(pool fleet.AgentPool) bool { return pool.ID == id && slices.Contains(names, pool.Name) }
-			if err = cmp.Or(err, placeErr, listErr); !slices.ContainsFunc(listed, chosen) {
-				continue
-			}
-		}
-		assessed = append(assessed, workspace.Workspace)
 	}
+	if len(names) == 0 || len(assessed) == 0 {
+		return assessed, err
+	}
+	pools, listErr := admin.Pools(ctx)
+	poolOf := connect.PoolFinder(admin, pools)
+	assessed = slices.DeleteFunc(assessed, func(workspace fleet.Workspace) bool {
+		id, placeErr := poolOf(ctx, workspace)
+		err = cmp.Or(err, listErr, placeErr)
+		chosen := func(pool fleet.AgentPool) bool { return pool.ID == id && slices.Contains(names, pool.Name) }
+		return !slices.ContainsFunc(pools, chosen)
+	})
 	return assessed, err
 }
 

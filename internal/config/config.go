@@ -137,16 +137,26 @@ func (v Variables) general(target Target) (settings fleet.Settings, within deplo
 		securityGroups: list(v.SecurityGroups),
 		publicIP:       f.boolean("DAYFLY_PUBLIC_IP", v.PublicIP),
 		taskDefinitions: map[fleet.Arch]string{
-			fleet.AMD64: clean(v.TaskDefinitionAMD64),
-			fleet.ARM64: clean(v.TaskDefinitionARM64),
+			fleet.AMD64: fleet.Clean(v.TaskDefinitionAMD64),
+			fleet.ARM64: fleet.Clean(v.TaskDefinitionARM64),
 		},
 	}
 	return settings, within, f
 }
 
+// Server gives only the settings that a call to TFE needs, whatever is wrong with the other variables. The names
+// are unchecked.
+func (v Variables) Server() (fleet.Settings, error) {
+	address, addressErr := v.ServerAddress()
+	timeout, timeoutErr := v.CallTimeout()
+	return fleet.Settings{
+		Name: v.DeploymentName(), Address: address, Organization: v.OrganizationName(), CallTimeout: timeout,
+	}, errors.Join(addressErr, timeoutErr)
+}
+
 // CallTimeout is how long one call to TFE may take, whatever is wrong with the other variables.
 func (v Variables) CallTimeout() (time.Duration, error) {
-	text := strings.ToLower(clean(v.TFETimeout))
+	text := strings.ToLower(fleet.Clean(v.TFETimeout))
 	if text == "" {
 		return fleet.DefaultCallTimeout, nil
 	}
@@ -167,15 +177,15 @@ func (v Variables) WantsPoolMetrics() bool {
 
 // DeploymentName is the name, or its default, in lower case.
 func (v Variables) DeploymentName() string {
-	return cmp.Or(strings.ToLower(clean(v.Name)), fleet.DefaultName)
+	return cmp.Or(strings.ToLower(fleet.Clean(v.Name)), fleet.DefaultName)
 }
 
 // OrganizationName is the organization's name, unchecked.
-func (v Variables) OrganizationName() string { return clean(v.Organization) }
+func (v Variables) OrganizationName() string { return fleet.Clean(v.Organization) }
 
 // ServerAddress gives the server's scheme and host, whatever is wrong with the other variables.
 func (v Variables) ServerAddress() (string, error) {
-	text := cmp.Or(clean(v.Address), fleet.HCPAddress)
+	text := cmp.Or(fleet.Clean(v.Address), fleet.HCPAddress)
 	if !strings.Contains(text, "://") {
 		text = "https://" + text
 	}
@@ -201,7 +211,7 @@ func isPlainURL(u *url.URL) bool {
 }
 
 func (f *findings) boolean(variable, text string) bool {
-	value, err := strconv.ParseBool(cmp.Or(strings.ToLower(clean(text)), "false"))
+	value, err := strconv.ParseBool(cmp.Or(strings.ToLower(fleet.Clean(text)), "false"))
 	if err != nil {
 		f.mistake("%s: use true or false, got %.40q", variable, text)
 	}
@@ -209,10 +219,10 @@ func (f *findings) boolean(variable, text string) bool {
 }
 
 func (f *findings) number(variable, text string, unset, least, most int) int {
-	if clean(text) == "" {
+	if fleet.Clean(text) == "" {
 		return unset
 	}
-	n, err := strconv.Atoi(clean(text))
+	n, err := strconv.Atoi(fleet.Clean(text))
 	if err != nil || n < least || n > most {
 		f.mistake("%s: use a whole number from %d to %d, got %.40q", variable, least, most, text)
 		return unset
@@ -220,7 +230,6 @@ func (f *findings) number(variable, text string, unset, least, most int) int {
 	return n
 }
 
-// clean drops what editors and shells leave around a value.
-func clean(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")) }
-
-func list(text string) []string { return strings.Fields(strings.ReplaceAll(clean(text), ",", " ")) }
+func list(text string) []string {
+	return strings.Fields(strings.ReplaceAll(fleet.Clean(text), ",", " "))
+}

@@ -123,8 +123,8 @@ func splitPools(text string) (values map[string]json.RawMessage, repeated []stri
 	if len(text) > MaxPoolsBytes {
 		return nil, nil, fmt.Errorf("the limit is %d bytes; move shared values under %q", MaxPoolsBytes, sharedKey)
 	}
-	if values, repeated, err = members([]byte(cmp.Or(clean(text), "{}"))); err != nil {
-		if !strings.HasPrefix(clean(text), "{") {
+	if values, repeated, err = members([]byte(cmp.Or(fleet.Clean(text), "{}"))); err != nil {
+		if !strings.HasPrefix(fleet.Clean(text), "{") {
 			err = fmt.Errorf(`%w; write it as in {"my-pool":{}}, not as HCL or YAML`, err)
 		}
 		return nil, nil, err

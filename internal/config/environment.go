@@ -44,7 +44,7 @@ func (c *poolCheck) environment(pool fleet.Pool, within deployment) {
 			c.refuse(key, "Dayfly sets %s itself; remove it from %s", name, key)
 		case plain && secret:
 			c.refuse(key, "%s is in both env and secrets; keep one", name)
-		case secret && clean(source) == "":
+		case secret && fleet.Clean(source) == "":
 			c.refuse(key, "secrets: %s must name a secret", name)
 		case strings.ContainsRune(value, 0):
 			c.refuse(key, "env: %s holds a NUL character, which no variable can", name)

@@ -32,9 +32,9 @@ type Serve struct {
 func ServeFromEnvironment() Serve {
 	var s Serve
 	envconfig.MustProcess("", &s) // optional text cannot fail
-	s.Token, s.WebhookKey = fleet.Secret(clean(string(s.Token))), fleet.Secret(clean(string(s.WebhookKey)))
-	s.Listen, s.Agent = cmp.Or(clean(s.Listen), "127.0.0.1:8080"), cmp.Or(clean(s.Agent), "tfc-agent")
-	s.StateDir = clean(s.StateDir)
+	s.Token, s.WebhookKey = fleet.Secret(fleet.Clean(string(s.Token))), fleet.Secret(fleet.Clean(string(s.WebhookKey)))
+	s.Listen, s.Agent = cmp.Or(fleet.Clean(s.Listen), "127.0.0.1:8080"), cmp.Or(fleet.Clean(s.Agent), "tfc-agent")
+	s.StateDir = fleet.Clean(s.StateDir)
 	return s
 }
 

@@ -90,7 +90,7 @@ var wordStart = regexp.MustCompile(`(^|[/_-])[a-z]`)
 
 // parseZone also finds "europe/berlin" and "utc", though the database's names are case-sensitive.
 func parseZone(text string) (*time.Location, bool) {
-	text = cmp.Or(clean(text), "UTC")
+	text = cmp.Or(fleet.Clean(text), "UTC")
 	lower := strings.ToLower(text)
 	if strings.HasPrefix(lower, "local") {
 		return nil, false // it would mean one zone to the dispatcher and another to a command

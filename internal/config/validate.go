@@ -56,7 +56,7 @@ func Validate(source, text string, target Target, maxVCPU int) Validation {
 // checkDelivery finds what AWS would refuse before the dispatcher could read it.
 func checkDelivery(source, text string) (found findings) {
 	var compact bytes.Buffer
-	_ = json.Compact(&compact, []byte(clean(text))) // it has been read as JSON
+	_ = json.Compact(&compact, []byte(fleet.Clean(text))) // it has been read as JSON
 	const tooLarge = `%s: %d bytes without spaces, but %s holds %d; move shared values under "*"`
 	switch size := compact.Len(); {
 	case size > ssmParameterBytes:

@@ -74,7 +74,7 @@ func (d Duration) set(raw json.RawMessage) error {
 	var text string
 	err := json.Unmarshal(raw, &text)
 	if err == nil && text != "" {
-		*d.into, err = time.ParseDuration(strings.ToLower(clean(text)))
+		*d.into, err = time.ParseDuration(strings.ToLower(fleet.Clean(text)))
 	}
 	if err != nil || text != "" && (*d.into < d.Least || *d.into > d.Most) {
 		return unwanted(d, raw)
@@ -105,8 +105,8 @@ func (t Text) Want() string {
 func (t Text) set(raw json.RawMessage) error {
 	var text string
 	switch err := json.Unmarshal(raw, &text); {
-	case err == nil && regexp.MustCompile(t.Pattern).MatchString(clean(text)):
-		*t.into = clean(text)
+	case err == nil && regexp.MustCompile(t.Pattern).MatchString(fleet.Clean(text)):
+		*t.into = fleet.Clean(text)
 		return nil
 	case t.Hidden:
 		return fmt.Errorf("must be %s", t.Want())
@@ -145,7 +145,7 @@ func (l List) set(raw json.RawMessage) error {
 	}
 	pattern := regexp.MustCompile(l.Pattern)
 	for i, item := range items {
-		if items[i] = clean(item); !pattern.MatchString(items[i]) {
+		if items[i] = fleet.Clean(item); !pattern.MatchString(items[i]) {
 			return fmt.Errorf("must be %s, got %.60q", l.Want(), item)
 		}
 	}

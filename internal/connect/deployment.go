@@ -49,12 +49,11 @@ func Stored(ctx context.Context, vault Vault) ([]fleet.Secret, error) {
 
 // Admins gives the API as the dispatcher's token has it, and as the strongest token at hand does.
 func (d Deployment) Admins(token, setupToken fleet.Secret) (runtime, setup *tfe.Admin, err error) {
-	s, timeout := d.Settings, tfe.WithTimeout(d.Settings.CallTimeout)
-	runtime, err = tfe.NewAdmin(s.Address, s.Organization, token, d.Transport, tfe.SharedRate, timeout)
+	runtime, err = tfe.NewAdmin(d.Settings, token, d.Transport, tfe.SharedRate)
 	if err != nil || setupToken == "" || setupToken == token {
 		return runtime, runtime, err
 	}
-	setup, err = tfe.NewAdmin(s.Address, s.Organization, setupToken, d.Transport, tfe.OwnRate, timeout)
+	setup, err = tfe.NewAdmin(d.Settings, setupToken, d.Transport, tfe.OwnRate)
 	return runtime, setup, err
 }
 

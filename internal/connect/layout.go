@@ -8,7 +8,6 @@ import (
 
 	"github.com/dayfly/dayfly/internal/dispatch"
 	"github.com/dayfly/dayfly/internal/fleet"
-	"github.com/dayfly/dayfly/internal/ledger"
 	"github.com/dayfly/dayfly/internal/tfe"
 )
 
@@ -54,21 +53,10 @@ func NameOf(workspaces []Workspace, id string) string {
 	return id
 }
 
-// findPool follows the dispatcher, which keeps to a pool that has been renamed.
-func (d Deployment) findPool(pools []fleet.AgentPool, name string) (fleet.AgentPool, bool) {
-	hadName := func(pool fleet.AgentPool) bool {
-		_, servedUnderNewName := d.Settings.Pool(pool.Name)
-		isThisPool := func(known ledger.PoolState) bool { return known.Name == name && known.ID == pool.ID }
-		return !servedUnderNewName && slices.ContainsFunc(d.State.Pools, isThisPool)
-	}
-	i := slices.IndexFunc(pools, func(pool fleet.AgentPool) bool { return pool.Name == name })
-	if i < 0 {
-		i = slices.IndexFunc(pools, hadName)
-	}
-	if i < 0 {
-		return fleet.AgentPool{}, false
-	}
-	return pools[i], true
+// FindPool finds a pool of the settings in TFE's list, as the dispatcher does.
+func (d Deployment) FindPool(listed []fleet.AgentPool, name string) (fleet.AgentPool, bool) {
+	known := d.State.Pool(name)
+	return known.Among(listed, &d.Settings)
 }
 
 // ReadLayout finds the workspaces that the deployment serves, those that inherit their pool included.
@@ -82,7 +70,7 @@ func ReadLayout(ctx context.Context, admin *tfe.Admin, d Deployment) (layout Lay
 	}
 	served := map[string]string{} // pool id → name
 	for _, pool := range d.Settings.Pools {
-		if found, ok := d.findPool(layout.Pools, pool.Name); ok {
+		if found, ok := d.FindPool(layout.Pools, pool.Name); ok {
 			served[found.ID], layout.Hidden = pool.Name, append(layout.Hidden, found.Workspaces...)
 		} else {
 			layout.MissingPools = append(layout.MissingPools, pool.Name)

@@ -13,7 +13,7 @@ import (
 
 // ParseToken takes a token as it is saved or pasted. Its errors never quote it.
 func ParseToken(text string) (fleet.Secret, error) {
-	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
+	text = fleet.Clean(text)
 	foreign := func(r rune) bool { return r <= ' ' || r > unicode.MaxASCII || strings.ContainsRune(`"'{`, r) }
 	switch {
 	case text == "":
@@ -39,7 +39,7 @@ func MissingRights(ctx context.Context, runtime *tfe.Admin, d Deployment) (missi
 		return nil, err
 	}
 	for _, pool := range d.Settings.Pools {
-		if found, ok := d.findPool(pools, pool.Name); ok && pool.AgentTokenSecret == "" {
+		if found, ok := d.FindPool(pools, pool.Name); ok && pool.AgentTokenSecret == "" {
 			note(fmt.Sprintf("manage the agents and tokens of pool %q", pool.Name), runtime.TryPool(ctx, found.ID))
 		}
 	}

@@ -44,7 +44,7 @@ func (d *decider) foldPools(list *PoolList) {
 	for i := range d.State.Pools {
 		pool := &d.State.Pools[i]
 		served := d.settings.Serves(pool.Name)
-		found, exists := d.findPool(list.Pools, pool)
+		found, exists := pool.Among(list.Pools, &d.settings)
 		if !exists && served {
 			problem := fmt.Sprintf("pool %q is not in organization %q: create it, correct its name in the settings, "+
 				"or let the API token manage agent pools", pool.Name, d.settings.Organization)
@@ -69,16 +69,6 @@ func (d *decider) foldPools(list *PoolList) {
 		}
 		pool.ID, pool.Renamed = found.ID, renamed
 	}
-}
-
-func (d *decider) findPool(listed []fleet.AgentPool, pool *ledger.PoolState) (fleet.AgentPool, bool) {
-	if i := slices.IndexFunc(listed, func(p fleet.AgentPool) bool { return p.Name == pool.Name }); i >= 0 {
-		return listed[i], true
-	}
-	if i := slices.IndexFunc(listed, func(p fleet.AgentPool) bool { return p.ID == pool.ID }); i >= 0 {
-		return listed[i], !d.settings.Serves(listed[i].Name)
-	}
-	return fleet.AgentPool{}, false
 }
 
 // poolWithID names the pool of the settings that has this id in TFE, or returns "".

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/dayfly/dayfly/internal/decide/cachefill"
@@ -67,7 +66,7 @@ func scaleOf(latency time.Duration) int { return min(max(int(latency/quickCall),
 func namesInTFE(settings *fleet.Settings, state *ledger.State) (names []string) {
 	for i := range settings.Pools {
 		if known := state.Pool(settings.Pools[i].Name); !known.Missing {
-			names = append(names, cmp.Or(known.Renamed, known.Name))
+			names = append(names, known.NameInTFE())
 		}
 	}
 	return names

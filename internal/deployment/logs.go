@@ -40,7 +40,7 @@ func (d *Deployment) Logs(ctx context.Context, query LogQuery, observer Observer
 		Deployment: d, run: query.Run, task: query.Task, follow: query.Follow,
 		observer: observer, show: show, places: map[fleet.LaunchID]logPlace{},
 	}
-	if IsRun(r.run) {
+	if fleet.IsRun(r.run) {
 		r.api = d.access(ctx)
 	}
 	first := true
@@ -101,7 +101,7 @@ func (r *logReader) tasks(ctx context.Context) (tasks []ledger.Launch, more bool
 		}
 		return []ledger.Launch{*r.task}, false, nil
 	}
-	if !IsRun(r.run) { // TFE would not find it among its runs
+	if !fleet.IsRun(r.run) { // TFE would not find it among its runs
 		snapshot, err := r.Snapshot(ctx)
 		if err != nil {
 			return nil, false, err

@@ -23,11 +23,6 @@ import (
 	"github.com/dayfly/dayfly/internal/tfe"
 )
 
-func newAPI(settings fleet.Settings, token fleet.Secret, transport http.RoundTripper) (*tfe.Admin, error) {
-	timeout := tfe.WithTimeout(settings.CallTimeout)
-	return tfe.NewAdmin(settings.Address, settings.Organization, token, transport, tfe.SharedRate, timeout)
-}
-
 func localUser() string {
 	if current, err := user.Current(); err == nil {
 		return current.Username
@@ -45,14 +40,14 @@ type onAWS struct {
 func (p onAWS) API(ctx context.Context) (*tfe.Admin, error) {
 	stored, err := p.stack.Secrets.Credentials(ctx, p.stack.Resources.TokenSecret)
 	if err == nil {
-		return newAPI(p.settings, stored[0], p.stack.Transport)
+		return tfe.NewAdmin(p.settings, stored[0], p.stack.Transport, tfe.SharedRate)
 	}
 	if errors.Is(err, fleet.ErrNotConnected) {
 		return nil, err
 	}
 	address, _ := config.FromEnvironment().ServerAddress()
 	if own := config.ServeFromEnvironment().Token; own != "" && address == p.settings.Address {
-		return newAPI(p.settings, own, p.stack.Transport)
+		return tfe.NewAdmin(p.settings, own, p.stack.Transport, tfe.SharedRate)
 	}
 	return nil, fmt.Errorf("%w\nTo use a token of your own, set TFE_TOKEN and TFE_ADDRESS=%s", err, p.settings.Address)
 }
@@ -100,7 +95,7 @@ func (p onMachine) API(context.Context) (*tfe.Admin, error) {
 	if p.own.Token == "" {
 		return nil, errors.New("a local deployment stores no token: set TFE_TOKEN, as for `dayfly serve`")
 	}
-	return newAPI(p.settings, p.own.Token, localTransport())
+	return tfe.NewAdmin(p.settings, p.own.Token, localTransport(), tfe.SharedRate)
 }
 
 // localTransport is shared, so that a command which asks again and again keeps one connection.

@@ -45,9 +45,6 @@ func (d *Deployment) Find(ctx context.Context, typed string) (Subject, error) {
 	return Subject{}, notShown(fmt.Sprintf(text, name, d.Command("jobs", "--csv")))
 }
 
-// IsRun is false for the id of a stack's step or a module's test.
-func IsRun(id string) bool { return strings.HasPrefix(id, "run-") }
-
 var ecsTaskID = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
 // taskName finds Dayfly's id or ECS's id of a task, alone, in an agent's name or in an ARN. Otherwise it is "".

@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -62,7 +61,7 @@ func (o *observer) readLists(ctx context.Context, plan *runs.List) []decide.Sigh
 // tasks start a look sooner. A near run is read by id at once, which corrects any error.
 func (o *observer) placeByFilter(query fleet.RunQuery, listed []decide.Sighting) {
 	i := slices.IndexFunc(o.state.Pools, func(pool ledger.PoolState) bool {
-		return len(query.Pools) == 1 && cmp.Or(pool.Renamed, pool.Name) == query.Pools[0] && pool.ID != ""
+		return len(query.Pools) == 1 && pool.NameInTFE() == query.Pools[0] && pool.ID != ""
 	})
 	for j := range listed {
 		if i >= 0 && !listed[j].Placed && listed[j].Run.Phase.Near() {

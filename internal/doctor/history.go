@@ -42,7 +42,7 @@ func ReadHistory(ctx context.Context, d *deployment.Deployment, observer deploym
 }
 
 func (h *History) count(launch ledger.Launch) {
-	if ofRun := launch.Lane == fleet.LanePlan || launch.Lane == fleet.LaneApply; ofRun && !launch.BusyAt.IsZero() {
+	if launch.Lane.OfRun() && !launch.BusyAt.IsZero() {
 		if h.Jobs++; launch.Job.Run == "" {
 			h.Unlinked++
 		}

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -165,8 +164,7 @@ func (r *session) awaitRuns(ctx context.Context, runs []*scratchRun) error {
 func (r *session) follow(ctx context.Context, run *scratchRun, tryList bool) error {
 	missed := false
 	if tryList && !run.listed && run.listMisses < listReads && r.seen.listErr == nil {
-		query := fleet.RunQuery{Scope: fleet.ScopeNonFinal, Page: 1}
-		query.Pools = []string{cmp.Or(r.seen.poolState.Renamed, r.Pool.Name)}
+		query := fleet.RunQuery{Scope: fleet.ScopeNonFinal, Pools: []string{r.seen.poolState.NameInTFE()}, Page: 1}
 		page, err := r.runtime.ListRuns(ctx, query)
 		if ctx.Err() != nil { // an interrupt says nothing about the list
 			return ctx.Err()

@@ -1,12 +1,10 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -38,9 +36,8 @@ func (r *session) createWorkspace(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot list agent pools: %w", err)
 	}
-	known := r.Connection.State.Pool(r.Pool.Name)
-	i := slices.IndexFunc(pools, func(p fleet.AgentPool) bool { return p.Name == cmp.Or(known.Renamed, r.Pool.Name) })
-	if i < 0 {
+	pool, found := r.Connection.FindPool(pools, r.Pool.Name)
+	if !found {
 		return fmt.Errorf("the organization has no agent pool %q", r.Pool.Name)
 	}
 	r.workspace.Name = scratchPrefix + strings.ToLower(rand.Text()[:10])
@@ -57,7 +54,7 @@ func (r *session) createWorkspace(ctx context.Context) error {
 		return r.refused("create the scratch workspace", err)
 	}
 	r.say("Created workspace %s.", r.workspace.Name)
-	if err := r.admin.UsePool(ctx, r.workspace.ID, pools[i].ID); err != nil {
+	if err := r.admin.UsePool(ctx, r.workspace.ID, pool.ID); err != nil {
 		return r.refused("put the scratch workspace on the pool", err)
 	}
 	return nil

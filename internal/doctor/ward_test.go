@@ -87,7 +87,8 @@ func (w *ward) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (w *ward) API(context.Context) (*tfe.Admin, error) {
-	return tfe.NewAdmin(world.Address, world.Organization, world.APIToken, w, rate.Inf)
+	settings := fleet.Settings{Address: world.Address, Organization: world.Organization}
+	return tfe.NewAdmin(settings, world.APIToken, w, rate.Inf)
 }
 
 func (*ward) Nudge(context.Context)     {}

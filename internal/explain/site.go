@@ -45,7 +45,7 @@ func ShellLine(words ...string) string {
 // Command words a dayfly command, in backquotes, that reaches the same deployment.
 func (s Site) Command(words ...string) string {
 	words = append([]string{"dayfly"}, words...)
-	if s.Settings.Name != "dayfly" {
+	if s.Settings.Name != fleet.DefaultName {
 		words = append(words, "--name", s.Settings.Name)
 	}
 	return "`" + ShellLine(words...) + "`"

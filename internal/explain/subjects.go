@@ -114,17 +114,3 @@ func (s Snapshot) SubjectAnswer(subject *ledger.WatchedSubject, id string) Answe
 	}
 	return answer
 }
-
-// subjectWords names what the answer is about, such as "stack network".
-func (a Answer) subjectWords() string {
-	switch {
-	case a.Stack != "":
-		return "stack " + a.Stack
-	case a.Module != "":
-		return "module " + a.Module
-	case a.Workspace != "":
-		return "workspace " + a.Workspace
-	default:
-		return ""
-	}
-}

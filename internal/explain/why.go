@@ -299,8 +299,11 @@ func (s Snapshot) seatLimit() Remedy {
 // Text is the answer for a terminal.
 func (a Answer) Text() string {
 	var p page
-	heading := a.Run
-	if subject := a.subjectWords(); subject != "" {
+	heading, subject := a.Run, ledger.Subject{Stack: a.Stack, Module: a.Module}.Name()
+	if subject == "" && a.Workspace != "" {
+		subject = "workspace " + a.Workspace
+	}
+	if subject != "" {
 		heading = strings.TrimPrefix(heading+" in "+subject, " in ")
 	}
 	if a.Status != "" {

@@ -1,6 +1,9 @@
 package fleet
 
-import "errors"
+import (
+	"errors"
+	"net/url"
+)
 
 // Errors that adapters wrap, so that policy above them can tell outcomes apart. Any other error means
 // that the call may or may not have taken effect.
@@ -33,3 +36,12 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return "AWS refused the task: " + r.Message }
+
+// WithoutURL drops the URL from the error of an HTTP request. It may be a credential, and would push the cause out of
+// a short message.
+func WithoutURL(err error) error {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		return wrapper.Err
+	}
+	return err
+}

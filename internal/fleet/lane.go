@@ -25,6 +25,9 @@ func (l Lane) Background() bool {
 	return l == LaneBackground || l == LaneBackgroundApply || l == LaneDrift
 }
 
+// OfRun reports whether the lane's jobs are plans or applies.
+func (l Lane) OfRun() bool { return l == LanePlan || l == LaneApply }
+
 // JobType is a value of the agent's accept option.
 type JobType string
 

@@ -39,3 +39,6 @@ func ParseAgentName(deployment, name string) (LaunchID, bool) {
 }
 
 func agentPrefix(deployment string) string { return "dayfly-" + deployment + "-" }
+
+// IsRun is false for the id of any other job, such as a stack's step or a module's test.
+func IsRun(id string) bool { return strings.HasPrefix(id, "run-") }

@@ -29,3 +29,6 @@ func PlainLines(text string) string {
 	}
 	return strings.Join(lines, "\n  ")
 }
+
+// Clean drops what editors and shells leave around a value.
+func Clean(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")) }

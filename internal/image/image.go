@@ -20,6 +20,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/providers"
 )
 
@@ -71,12 +72,12 @@ func (r Recipe) Check() (*Build, error) {
 	if b.Architectures = slices.Compact(b.Architectures); len(b.Architectures) == 0 {
 		return nil, errors.New("no CPU is named: give amd64, arm64 or both")
 	}
-	compression := cmp.Or(strings.ToLower(providers.Clean(r.Compression)), "gzip")
+	compression := cmp.Or(strings.ToLower(fleet.Clean(r.Compression)), "gzip")
 	if b.zstd = compression == "zstd"; !b.zstd && compression != "gzip" {
 		return nil, fmt.Errorf("compression: Fargate reads gzip and zstd, not %.40q", compression)
 	}
 	var baseErr, hooksErr error
-	b.Base, baseErr = baseReference(providers.Clean(r.Base), providers.Clean(r.AgentVersion))
+	b.Base, baseErr = baseReference(fleet.Clean(r.Base), fleet.Clean(r.AgentVersion))
 	b.hooks, hooksErr = readHooks(r.Hooks)
 	return b, errors.Join(baseErr, hooksErr, b.readMirror(r.Mirror), b.checkTexts())
 }

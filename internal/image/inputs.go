@@ -2,9 +2,9 @@ package image
 
 import (
 	"crypto/x509"
+	"debug/elf"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -12,22 +12,22 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/providers"
 )
 
 var (
-	hookName = regexp.MustCompile(`^terraform-(pre|post)-(plan|apply)$`)
-	likeHook = regexp.MustCompile(`^terraform[-_][^/]*$`)
-	hostKey  = regexp.MustCompile(`(?m)^[ \t]*[^#\s]+[ \t]+(\S+[ \t]+)?(ssh|ecdsa|sk)-\S+[ \t]+AAAA`)
+	hookName     = regexp.MustCompile(`^terraform-(pre|post)-(plan|apply)$`)
+	likeHook     = regexp.MustCompile(`^terraform[-_][^/]*$`)
+	hostKey      = regexp.MustCompile(`(?m)^[ \t]*[^#\s]+[ \t]+(\S+[ \t]+)?(ssh|ecdsa|sk)-\S+[ \t]+AAAA`)
+	programStart = regexp.MustCompile(`^(#!|\x7fELF)`)
 	// A line of ssh_config is empty, a comment, or a keyword with a value.
 	sshConfigLine = regexp.MustCompile(`^\s*(#.*|[A-Za-z0-9]+[\s=]+\S.*)?\s*$`)
 )
 
-const elfMagic = "\x7fELF"
-
 // unixText gives text with no byte order mark or carriage returns, and one line end at the end.
 func unixText(text string) string {
-	if text = providers.Clean(text); text == "" {
+	if text = fleet.Clean(text); text == "" {
 		return ""
 	}
 	return strings.ReplaceAll(text, "\r\n", "\n") + "\n"
@@ -69,7 +69,7 @@ func (f files) readFolder(root, folder string) error {
 			err = f.readFolder(root, name)
 		case !info.Mode().IsRegular():
 			err = fmt.Errorf("%s is not a plain file: remove it", source)
-		case info.Mode()&0o100 != 0 || begins(source, "#!") || begins(source, elfMagic):
+		case info.Mode()&0o100 != 0 || programStart.MatchString(providers.StartOf(source)):
 			f[name] = file{mode: 0o755, source: source}
 		default:
 			f[name] = file{mode: 0o644, source: source}
@@ -79,17 +79,6 @@ func (f files) readFolder(root, folder string) error {
 		}
 	}
 	return nil
-}
-
-// begins is false for a file that cannot be read, which is reported when it is copied.
-func begins(source, magic string) bool {
-	opened, err := os.Open(source)
-	if err != nil {
-		return false
-	}
-	defer opened.Close()
-	start, _ := io.ReadAll(io.LimitReader(opened, int64(len(magic))))
-	return string(start) == magic
 }
 
 func readHooks(folder string) (files, error) {
@@ -109,7 +98,7 @@ func readHooks(folder string) (files, error) {
 				"a hook is a file named terraform-{pre,post}-{plan,apply}, with no extension", name)
 		}
 		found = true
-		if begins(hooks[name].source, elfMagic) {
+		if strings.HasPrefix(providers.StartOf(hooks[name].source), elf.ELFMAG) {
 			continue
 		}
 		saved, err := os.ReadFile(hooks[name].source)
@@ -136,7 +125,7 @@ func (b *Build) readMirror(folder string) error {
 	if err := mirror.readFolder(folder, ""); err != nil {
 		return fmt.Errorf("cannot read the provider mirror: %w", err)
 	}
-	if err := checkMirror(mirror); err != nil {
+	if err := checkMirror(folder, mirror); err != nil {
 		return fmt.Errorf("provider mirror: %w", err)
 	}
 	b.mirrors = map[string]files{}
@@ -159,16 +148,18 @@ func isProvider(parts []string) bool {
 	return len(parts) == 6 && strings.HasPrefix(parts[5], "terraform-provider-")
 }
 
-func checkMirror(mirror files) error {
+func checkMirror(folder string, mirror files) error {
+	_, misfiled, err := providers.Addresses(folder)
+	if len(misfiled) > 0 {
+		err = fmt.Errorf("%q is not HOST/NAMESPACE/TYPE: file its builds with dayfly providers add, and delete it",
+			misfiled[0])
+	}
+	if err != nil {
+		return err
+	}
 	found := false
 	for _, name := range mirror.names() {
 		switch parts := mirrorPath(name); {
-		case len(parts) == 3 && mirror[name].mode.IsDir():
-			// The runner would refuse such a folder at the start of every job.
-			if _, err := providers.ParseExactSource(name); err != nil {
-				return fmt.Errorf("%q is not HOST/NAMESPACE/TYPE: "+
-					"file its builds with dayfly providers add, and delete it", name)
-			}
 		case len(parts) == 4 && path.Ext(name) == ".zip":
 			return fmt.Errorf("%q is packed: unpack the mirror with dayfly providers import", name)
 		case isProvider(parts) && !strings.ContainsAny(parts[3][:1], "0123456789"):

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/dayfly/dayfly/internal/fleet"
@@ -22,6 +24,21 @@ type PoolState struct {
 	Forecast  Forecast  `json:"forecast,omitzero"`
 	AgentScan AgentScan `json:"agent_scan,omitzero"`
 	Turns     Turns     `json:"turns,omitzero"`
+}
+
+// NameInTFE is the pool's name as TFE's filters take it.
+func (p *PoolState) NameInTFE() string { return cmp.Or(p.Renamed, p.Name) }
+
+// Among finds the pool in TFE's list: by its name or, after a renaming there, by the id that it had. A pool that has
+// been renamed to another name of the settings is that other pool.
+func (p *PoolState) Among(listed []fleet.AgentPool, settings *fleet.Settings) (fleet.AgentPool, bool) {
+	if i := slices.IndexFunc(listed, func(other fleet.AgentPool) bool { return other.Name == p.Name }); i >= 0 {
+		return listed[i], true
+	}
+	if i := slices.IndexFunc(listed, func(other fleet.AgentPool) bool { return other.ID == p.ID }); i >= 0 {
+		return listed[i], !settings.Serves(listed[i].Name)
+	}
+	return fleet.AgentPool{}, false
 }
 
 // PoolHealth is what a pool's launches have shown of it.

@@ -24,18 +24,9 @@ func readOrEmpty[T ledger.Record](path string) (empty T, _ error) {
 }
 
 // Save writes the state's next version, if nobody else has.
-func (f Folder) Save(ctx context.Context, state ledger.State) error {
-	return f.locked(func() error {
-		stored, err := f.Load(ctx)
-		if err != nil {
-			return err
-		}
-		if stored.Version != state.Version {
-			return fleet.ErrConflict
-		}
-		state.Version++
-		return writeRecord(f.path("ledger.json"), state)
-	})
+func (f Folder) Save(_ context.Context, state ledger.State) error {
+	state.Version++
+	return saveNext(f, "ledger.json", state, func(s ledger.State) int64 { return s.Version })
 }
 
 // LoadControls reads the controls.
@@ -44,17 +35,22 @@ func (f Folder) LoadControls(context.Context) (ledger.Controls, error) {
 }
 
 // SaveControls writes the controls' next version, if nobody else has.
-func (f Folder) SaveControls(ctx context.Context, controls ledger.Controls) error {
+func (f Folder) SaveControls(_ context.Context, controls ledger.Controls) error {
+	controls.Version++
+	return saveNext(f, "controls.json", controls, func(c ledger.Controls) int64 { return c.Version })
+}
+
+// saveNext writes a record if the stored one is the version before it.
+func saveNext[T ledger.Record](f Folder, name string, record T, versionOf func(T) int64) error {
 	return f.locked(func() error {
-		stored, err := f.LoadControls(ctx)
+		stored, err := readOrEmpty[T](f.path(name))
 		if err != nil {
 			return err
 		}
-		if stored.Version != controls.Version {
+		if versionOf(stored)+1 != versionOf(record) {
 			return fleet.ErrConflict
 		}
-		controls.Version++
-		return writeRecord(f.path("controls.json"), controls)
+		return writeRecord(f.path(name), record)
 	})
 }
 

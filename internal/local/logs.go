@@ -10,14 +10,11 @@ import (
 	"strings"
 
 	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/ticket"
 )
 
-const (
-	// lastLines is enough to hold the runner's report, even if a process that outlived the job wrote after it.
-	lastLines = 5
-	// tailBytes is more than the longest report.
-	tailBytes = 128 << 10
-)
+// tailBytes is more than the longest report.
+const tailBytes = 128 << 10
 
 func (f Folder) logPath(task string) string { return f.path("logs", task+".log") }
 
@@ -32,7 +29,7 @@ func (f Folder) Read(_ context.Context, task, cursor string) (lines []string, ne
 // LastLines gives a task's last few lines, oldest first, or fleet.ErrNotFound if it has no log.
 func (f Folder) LastLines(_ context.Context, task string) ([]string, error) {
 	lines, _, err := f.readLog(task, func(size int64) int64 { return max(size-tailBytes, 0) })
-	return lines[max(len(lines)-lastLines, 0):], err
+	return lines[max(len(lines)-ticket.ReportLines, 0):], err
 }
 
 // readLog gives the whole lines from the offset that start picks for the log's size, and the offset after them.

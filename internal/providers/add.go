@@ -104,7 +104,7 @@ func findInputs(given Package) ([]Package, error) {
 		return nil, err
 	case info.Mode().IsRegular():
 		given.Layout = Flat
-		if strings.HasPrefix(startOf(given.Path), "PK") {
+		if strings.HasPrefix(StartOf(given.Path), "PK") {
 			given.Layout = Packed
 		}
 		return []Package{given}, nil

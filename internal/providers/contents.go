@@ -129,7 +129,7 @@ func (p Package) Verify(ctx context.Context) error {
 func checkRunsOn(program string, want Platform) error {
 	name := filepath.Base(program)
 	if isScript(program) {
-		if line, _, _ := strings.Cut(startOf(program), "\n"); strings.HasSuffix(line, "\r") {
+		if line, _, _ := strings.Cut(StartOf(program), "\n"); strings.HasSuffix(line, "\r") {
 			return fmt.Errorf("%s is a script with Windows line ends, which Linux cannot start: save it with LF", name)
 		}
 		return nil

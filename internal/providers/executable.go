@@ -24,7 +24,7 @@ func PlatformOf(path string) (Platform, error) {
 	}
 	defer file.Close()
 
-	if strings.HasPrefix(startOf(path), elf.ELFMAG) {
+	if strings.HasPrefix(StartOf(path), elf.ELFMAG) {
 		return elfPlatform(file)
 	}
 	if program, err := macho.NewFile(file); err == nil {
@@ -65,8 +65,8 @@ func elfPlatform(file io.ReaderAt) (Platform, error) {
 	return Platform(elfSystem(program, file) + "_" + elfArch(program)), nil
 }
 
-// startOf gives as much of a file as Linux reads to learn what it is, and nothing if it cannot be read.
-func startOf(path string) string {
+// StartOf gives as much of a file as Linux reads to learn what it is, and nothing if it cannot be read.
+func StartOf(path string) string {
 	file, err := os.Open(path)
 	if err != nil {
 		return ""
@@ -76,7 +76,7 @@ func startOf(path string) string {
 	return string(start)
 }
 
-func isScript(path string) bool { return strings.HasPrefix(startOf(path), "#!") }
+func isScript(path string) bool { return strings.HasPrefix(StartOf(path), "#!") }
 
 // loaderOf gives the dynamic loader that a Linux program needs, if any.
 func loaderOf(path string) string {

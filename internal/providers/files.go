@@ -81,3 +81,9 @@ func Files(dir string) ([]string, error) {
 	})
 	return names, err
 }
+
+// Within reports whether a path is a folder or lies below it. It follows no links.
+func Within(folder, path string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/apparentlymart/go-versions/versions"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
+	"github.com/dayfly/dayfly/internal/ticket"
 )
 
 // Layout is one of the ways in which Terraform finds a provider on disk.
@@ -72,6 +73,25 @@ func comparePackages(a, b Package) int {
 		order = 1
 	}
 	return cmp.Or(cmp.Compare(a.Source.String(), b.Source.String()), order, cmp.Compare(a.Platform, b.Platform))
+}
+
+// Addresses lists the folders of a mirror that should be named HOST/NAMESPACE/TYPE, by whether they are. The runner
+// refuses a mirror with one that is misfiled.
+func Addresses(mirror string) (valid, misfiled []string, _ error) {
+	files := os.DirFS(mirror)
+	candidates, _ := fs.Glob(files, "[^.]*/[^.]*/[^.]*") // the pattern is valid
+	for _, folder := range candidates {
+		switch info, err := fs.Stat(files, folder); {
+		case err != nil:
+			return nil, nil, fmt.Errorf("reading the mirror %s: %w", mirror, err)
+		case !info.IsDir():
+		case ticket.IsAddress(folder):
+			valid = append(valid, folder)
+		default:
+			misfiled = append(misfiled, folder)
+		}
+	}
+	return valid, misfiled, nil
 }
 
 // Versions lists the versions among packages, oldest first.

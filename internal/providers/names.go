@@ -11,6 +11,7 @@ import (
 	"github.com/apparentlymart/go-versions/versions/constraints"
 	tfaddr "github.com/hashicorp/terraform-registry-address"
 
+	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/ticket"
 )
 
@@ -39,7 +40,7 @@ func (p Platform) BuildCommand() string {
 
 // ParseArch reads a CPU as Go, uname, ECS, Docker or Terraform spells it.
 func ParseArch(text string) (Platform, error) {
-	name := strings.NewReplacer("/", "_", "-", "_").Replace(strings.ToLower(Clean(text)))
+	name := strings.NewReplacer("/", "_", "-", "_").Replace(strings.ToLower(fleet.Clean(text)))
 	switch strings.TrimPrefix(name, "linux_") {
 	case "amd64", "x86_64":
 		return AMD64, nil
@@ -57,7 +58,7 @@ func ParseSource(text string) (tfaddr.Provider, error) {
 
 // CleanAddress drops the capitals, scheme and trailing slash that people give a host or an address.
 func CleanAddress(text string) string {
-	return strings.TrimRight(strings.TrimPrefix(strings.ToLower(Clean(text)), "https://"), "/")
+	return strings.TrimRight(strings.TrimPrefix(strings.ToLower(fleet.Clean(text)), "https://"), "/")
 }
 
 // ParseExactSource reads a provider's address as Terraform does.
@@ -82,7 +83,7 @@ var hugeNumber = regexp.MustCompile(`(^|[^\w.+-]|^v)(\d+\.){0,2}\d{20}`)
 
 // ParseVersion reads a version as people type it: 3.2, 3.2.0 and v3.2.0 are one.
 func ParseVersion(text string) (versions.Version, error) {
-	bare := Clean(text)
+	bare := fleet.Clean(text)
 	if strings.HasPrefix(strings.ToLower(bare), "v") {
 		bare = bare[1:]
 	}
@@ -123,9 +124,6 @@ func Core(v versions.Version) versions.Version {
 
 // FlatLayout reports whether a Terraform version, bundle or not, is from before provider addresses.
 func FlatLayout(terraform versions.Version) bool { return terraform.Major == 0 && terraform.Minor < 13 }
-
-// Clean drops what editors and shells leave around a value.
-func Clean(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")) }
 
 const programPrefix = "terraform-provider-"
 

@@ -70,8 +70,7 @@ func Open(ctx context.Context, variables config.Variables, own config.Serve, log
 // dispatcher's to report.
 func (s *Server) connect(ctx context.Context, token fleet.Secret) (err error) {
 	address, organization := s.settings.Address, s.settings.Organization
-	timeout := tfe.WithTimeout(s.settings.CallTimeout)
-	if s.client, err = tfe.New(address, organization, token, tfe.NewTransport(nil), timeout); err != nil {
+	if s.client, err = tfe.New(s.settings, token, tfe.NewTransport(nil)); err != nil {
 		return err
 	}
 	switch _, err := s.client.ListPools(ctx, 1); {

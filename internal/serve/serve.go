@@ -62,7 +62,7 @@ func (s *Server) Run(stop context.Context) error {
 	return errors.Join(err, s.unlock())
 }
 
-// handler takes webhooks on any path, as it always has.
+// handler takes webhooks on any path.
 func (s *Server) handler() http.Handler {
 	webhooks := webhook.Handler{
 		Keys:     func(context.Context) ([]fleet.Secret, error) { return []fleet.Secret{s.key}, nil },

@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	"github.com/avast/retry-go/v4"
+	"github.com/dayfly/dayfly/internal/fleet"
 )
 
 // customResource is CloudFormation's request. The wrapper in aws-lambda-go answers only once, and trusts no other CA.
@@ -54,8 +55,7 @@ func (c customResource) reply(ctx context.Context, transport http.RoundTripper, 
 		}
 		stored, err := client.Do(request)
 		if err != nil {
-			// The outer error holds the URL, which is a credential.
-			return fmt.Errorf("cannot answer CloudFormation through S3: %w", errors.Unwrap(err))
+			return fmt.Errorf("cannot answer CloudFormation through S3: %w", fleet.WithoutURL(err))
 		}
 		defer stored.Body.Close()
 		if stored.StatusCode != http.StatusOK {

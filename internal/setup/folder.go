@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/dayfly/dayfly/internal/providers"
 )
 
 // maxFolderBytes leaves room for the layers on the function's disk of 10 GB.
@@ -72,13 +71,5 @@ func downloadFile(ctx context.Context, client *s3.Client, bucket, key, path stri
 		return err
 	}
 	defer object.Body.Close()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, object.Body)
-	return errors.Join(err, file.Close())
+	return providers.WriteFile(path, object.Body, 0o600)
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/image"
 )
 
@@ -93,7 +94,7 @@ func architecturesOf(poolsJSON string) (architectures []string, err error) {
 		Arch           string `json:"arch"`
 		TaskDefinition string `json:"task_definition"`
 	}
-	if err := json.Unmarshal([]byte(strings.TrimPrefix(poolsJSON, "\ufeff")), &pools); err != nil {
+	if err := json.Unmarshal([]byte(fleet.Clean(poolsJSON)), &pools); err != nil {
 		return nil, fmt.Errorf(`the pools are not JSON such as {"my-pool":{}}: run dayfly validate (%w)`, err)
 	}
 	shared := pools["*"]

@@ -61,11 +61,7 @@ func openOrganization(ctx context.Context, request Request) (o organization, err
 	o.Keys = secrets.Vault{Manager: manager, Name: os.Getenv("DAYFLY_WEBHOOK_KEY_SECRET")}
 	o.Transport, o.KeyLife, o.log = request.Transport, webhook.KeyLife, request.Log
 
-	variables := config.FromEnvironment()
-	o.Settings = fleet.Settings{Name: variables.DeploymentName(), Organization: variables.OrganizationName()}
-	if o.Settings.Address, err = variables.ServerAddress(); err == nil {
-		o.Settings.CallTimeout, err = variables.CallTimeout()
-	}
+	o.Settings, err = config.FromEnvironment().Server()
 	return o, err
 }
 

@@ -5,8 +5,6 @@ package setup
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 
 	"github.com/dayfly/dayfly/internal/aws/session"
+	"github.com/dayfly/dayfly/internal/tfe"
 )
 
 // Change is what happens to the resource that an action stands for.
@@ -120,19 +119,11 @@ func awaitingRights() aws.Retryer {
 	return retry.AddWithErrorCodes(patient, "AccessDenied", "AccessDeniedException")
 }
 
-func trust(transport *http.Transport, certificates string) error {
-	if strings.TrimSpace(certificates) == "" {
-		return nil
+func trust(transport *http.Transport, certificates string) (err error) {
+	if strings.TrimSpace(certificates) != "" {
+		transport.TLSClientConfig, err = tfe.Trusting(certificates)
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		return err
-	}
-	if !roots.AppendCertsFromPEM([]byte(strings.TrimPrefix(certificates, "\ufeff"))) {
-		return errors.New("the CA holds no PEM certificate: give the text that begins with -----BEGIN CERTIFICATE-----")
-	}
-	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
-	return nil
+	return err
 }
 
 // finishInTime returns before Lambda ends the function, even if the action hangs or panics.

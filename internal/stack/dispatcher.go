@@ -29,11 +29,11 @@ import (
 // Dispatcher wires a dispatcher that logs to output. It needs only a valid address, so that run tasks
 // are answered whatever else is broken.
 func (s *Stack) Dispatcher(output io.Writer) (*dispatch.Dispatcher, error) {
-	address, err := s.Variables.ServerAddress()
+	server, err := s.server()
 	if err != nil {
 		return nil, err
 	}
-	clock, log, name := fleet.SystemClock{}, slog.New(slog.NewJSONHandler(output, nil)), s.Variables.DeploymentName()
+	clock, log, name := fleet.SystemClock{}, slog.New(slog.NewJSONHandler(output, nil)), server.Name
 	keeper := &settingsKeeper{stack: s, log: log}
 	settings := fleet.Cached(clock, settingsLife, watched(log, "the settings", keeper.load))
 	client := fleet.Cached(clock, secretLife, watched(log, "the API token", s.TFE))
@@ -51,7 +51,7 @@ func (s *Stack) Dispatcher(output io.Writer) (*dispatch.Dispatcher, error) {
 			}
 			return connection, err
 		},
-		Callbacks: tfe.Callbacks{Address: address, Transport: s.Transport, Timeout: s.callTimeout()},
+		Callbacks: tfe.Callbacks{Address: server.Address, Transport: s.Transport, Timeout: server.CallTimeout},
 		Ledger:    s.Table,
 		Inbox:     s.Table,
 		History:   s.Table,

@@ -3,12 +3,8 @@ package stack
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -61,7 +57,7 @@ func New(session aws.Config, variables config.Variables, resources config.Resour
 
 // TFE makes a client with the stored API token, or gives fleet.ErrNotConnected.
 func (s *Stack) TFE(ctx context.Context) (*tfe.Client, error) {
-	address, err := s.Variables.ServerAddress()
+	settings, err := s.server()
 	if err != nil {
 		return nil, err
 	}
@@ -70,28 +66,30 @@ func (s *Stack) TFE(ctx context.Context) (*tfe.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport := secrets.Renewing(s.Transport, vault.Load)
-	return tfe.New(address, s.Variables.OrganizationName(), token[0], transport, tfe.WithTimeout(s.callTimeout()))
+	return tfe.New(settings, token[0], secrets.Renewing(s.Transport, vault.Load))
 }
 
-// callTimeout is 0, which means the default, for a value that Settings refuses.
-func (s *Stack) callTimeout() time.Duration {
-	timeout, _ := s.Variables.CallTimeout()
-	return timeout
+// server needs only a valid address. A timeout that Settings refuses is 0, which means the default.
+func (s *Stack) server() (fleet.Settings, error) {
+	settings, err := s.Variables.Server()
+	if settings.Address == "" {
+		return settings, err
+	}
+	return settings, nil
 }
 
 func (s *Stack) privateTransport(ctx context.Context) (*http.Transport, error) {
 	ctx, cancel := context.WithTimeout(ctx, reloadTimeout)
 	defer cancel()
 	certificates, err := s.Parameters.Get(ctx, s.Resources.CAParameter)
-	roots, systemErr := x509.SystemCertPool()
-	if err = errors.Join(err, systemErr); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	if !roots.AppendCertsFromPEM([]byte(strings.TrimPrefix(certificates, "\ufeff"))) {
-		return nil, fmt.Errorf("parameter %s holds no PEM certificate", s.Resources.CAParameter)
+	trusting, err := tfe.Trusting(certificates)
+	if err != nil {
+		return nil, fmt.Errorf("parameter %s: %w", s.Resources.CAParameter, err)
 	}
-	return tfe.NewTransport(&tls.Config{RootCAs: roots}), nil
+	return tfe.NewTransport(trusting), nil
 }
 
 type lazyTransport func(context.Context) (*http.Transport, error)

@@ -2,12 +2,10 @@ package supervise
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
-	"net/url"
 	"sync"
 	"time"
 
@@ -82,10 +80,7 @@ func get(ctx context.Context, client *http.Client, address string, header http.H
 		maps.Copy(request.Header, header)
 		response, err = client.Do(request)
 	}
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
-	}
-	return response, err
+	return response, fleet.WithoutURL(err)
 }
 
 // tryURLs logs whether each URL gives a job any answer, for `dayfly doctor` to read.

@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// shortestJob is less than an agent needs to register, fetch Terraform and run it.
-	shortestJob = 5 * time.Second
 	// slowestShutdown is more than an agent without a job needs to exit after its signal.
 	slowestShutdown = 30 * time.Second
 	// exitKilled is the exit code of a process that got SIGKILL.
@@ -73,7 +71,7 @@ func (w *Watch) Read(line string, now time.Time) {
 // any other kind.
 func (w *Watch) SawJob(runID string, jobType fleet.JobType) {
 	w.registered, w.tookJob = true, true
-	if strings.HasPrefix(runID, "run-") && !strings.HasPrefix(w.runID, "run-") {
+	if fleet.IsRun(runID) && !fleet.IsRun(w.runID) {
 		w.runID = runID
 	}
 	w.runID, w.jobType = cmp.Or(w.runID, runID), cmp.Or(w.jobType, jobType)
@@ -131,7 +129,7 @@ func (w *Watch) hadTimeForUnseenJob(now time.Time) bool {
 	if w.signaled {
 		return !w.registered && now.Sub(w.signaledAt) >= slowestShutdown
 	}
-	return now.Sub(w.startedAt) >= shortestJob
+	return now.Sub(w.startedAt) >= ticket.ShortestJob
 }
 
 func firstGroup(pattern *regexp.Regexp, line string) string {

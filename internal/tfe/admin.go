@@ -21,16 +21,10 @@ const (
 type Admin struct{ *Client }
 
 // NewAdmin makes an Admin without contacting the server.
-func NewAdmin(
-	address, organization string, token fleet.Secret, transport http.RoundTripper, perSecond rate.Limit,
-	options ...Option,
-) (*Admin, error) {
-	paced := patient{newGuard(transport, options), rate.NewLimiter(perSecond, 1)}
-	client, err := newClient(address, organization, token, paced)
-	if err != nil {
-		return nil, err
-	}
-	return &Admin{client}, nil
+func NewAdmin(settings fleet.Settings, token fleet.Secret, through http.RoundTripper, pace rate.Limit) (*Admin, error) {
+	paced := patient{newGuard(through, settings.CallTimeout), rate.NewLimiter(pace, 1)}
+	client, err := newClient(settings, token, paced)
+	return &Admin{client}, err
 }
 
 // writeKind is the key of a context's mark, which says when its POST or PATCH is repeated. One with no mark is

@@ -63,7 +63,7 @@ func (a *Admin) Upload(ctx context.Context, workspaceID string, files map[string
 		return "", err
 	}
 	if err := versions.UploadTarGzip(ctx, version.UploadURL, bytes.NewReader(archive)); err != nil {
-		return "", fmt.Errorf("uploading the configuration: %w", withoutURL(err))
+		return "", fmt.Errorf("uploading the configuration: %w", fleet.WithoutURL(err))
 	}
 	return version.ID, a.awaitUnpacked(ctx, version.ID)
 }
@@ -143,7 +143,7 @@ func (a *Admin) CancelRun(ctx context.Context, id string) error {
 	if StatusOf(err) == http.StatusConflict { // the run moved on between the two requests
 		err = end()
 	}
-	return withoutURL(err)
+	return fleet.WithoutURL(err)
 }
 
 // JobLog reads what a run's plan or apply has logged so far. It is empty for a job that has not started.

@@ -45,14 +45,14 @@ func onSite(t *testing.T, test func(*testing.T, *site)) {
 			}
 			return reply.Result(), nil
 		})
-		s.Admin = must(tfe.NewAdmin(address, "acme", apiToken, transport, tfe.OwnRate))
+		s.Admin = must(tfe.NewAdmin(acmeAt(address), apiToken, transport, tfe.OwnRate))
 		test(t, s)
 	})
 }
 
 func TestAFirewallsPageIsNotTakenForASavedChange(t *testing.T) {
 	server := answering(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Rejected</html>") })
-	admin, ctx := must(tfe.NewAdmin(server.URL, "acme", apiToken, tfe.NewTransport(nil), 1000)), t.Context()
+	admin, ctx := must(tfe.NewAdmin(acmeAt(server.URL), apiToken, tfe.NewTransport(nil), 1000)), t.Context()
 	for name, err := range map[string]error{
 		"lock":   admin.Lock(ctx, "ws-1", "moving"),
 		"unlock": admin.Unlock(ctx, "ws-1"),

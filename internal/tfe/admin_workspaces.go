@@ -23,13 +23,6 @@ func (a *Admin) CreatePool(ctx context.Context, name string) error {
 	return err
 }
 
-// Agents lists all of a pool's agents.
-func (a *Admin) Agents(ctx context.Context, poolID string) ([]fleet.Agent, error) {
-	return fleet.AllPages(func(page int) (fleet.Page[fleet.Agent], error) {
-		return a.ListAgents(ctx, poolID, time.Time{}, page)
-	})
-}
-
 // Workspaces lists those that the token can see.
 func (a *Admin) Workspaces(ctx context.Context) ([]Workspace, error) { return a.Placements(ctx, "") }
 

@@ -69,7 +69,7 @@ func (c Callbacks) patch(ctx context.Context, target *url.URL, token fleet.Secre
 	}
 	request.Header.Set("Authorization", "Bearer "+string(token))
 	request.Header.Set("Content-Type", "application/vnd.api+json")
-	response, err := guard{c.Transport, cmp.Or(c.Timeout, fleet.DefaultCallTimeout)}.RoundTrip(request)
+	response, err := newGuard(c.Transport, c.Timeout).RoundTrip(request)
 	if err != nil {
 		return err
 	}

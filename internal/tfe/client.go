@@ -23,24 +23,22 @@ type Client struct {
 	address, organization string
 }
 
-// New makes a client without contacting the server.
-func New(
-	address, organization string, token fleet.Secret, transport http.RoundTripper, options ...Option,
-) (*Client, error) {
-	return newClient(address, organization, token, newGuard(transport, options))
+// New makes a client for the settings' server and organization, without contacting the server.
+func New(settings fleet.Settings, token fleet.Secret, transport http.RoundTripper) (*Client, error) {
+	return newClient(settings, token, newGuard(transport, settings.CallTimeout))
 }
 
-func newClient(address, organization string, token fleet.Secret, transport http.RoundTripper) (*Client, error) {
+func newClient(settings fleet.Settings, token fleet.Secret, transport http.RoundTripper) (*Client, error) {
 	// go-tfe would fill a blank from the environment, or reach for HCP Terraform.
-	if address == "" || token == "" {
+	if settings.Address == "" || token == "" {
 		return nil, errors.New("the server's address and an API token are both needed")
 	}
 	api, err := gotfe.NewClient(&gotfe.Config{
-		Address:    address,
+		Address:    settings.Address,
 		Token:      string(token),
 		HTTPClient: &http.Client{Transport: skipPing{transport}},
 	})
-	return &Client{api, transport, address, organization}, err
+	return &Client{api, transport, settings.Address, settings.Organization}, err
 }
 
 func (c *Client) organizationPath(rest string) string {
@@ -57,7 +55,7 @@ func safely[T any](call func() (T, error)) (result T, err error) {
 		}
 	}()
 	result, err = call()
-	return result, withoutURL(err)
+	return result, fleet.WithoutURL(err)
 }
 
 // send makes one request, and decodes its answer as a T.
@@ -91,7 +89,7 @@ func (c *Client) delete(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	return withoutURL(request.Do(ctx, nil))
+	return fleet.WithoutURL(request.Do(ctx, nil))
 }
 
 // list is how go-tfe wants a page to be described.

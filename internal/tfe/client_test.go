@@ -27,7 +27,7 @@ func TestRedirectsAreReportedAndNotFollowed(t *testing.T) {
 	for _, status := range redirects {
 		server := answering(t, http.RedirectHandler(other, status).ServeHTTP)
 		client := newClient(t, server)
-		admin := must(tfe.NewAdmin(server.URL, "acme", apiToken, tfe.NewTransport(nil), tfe.OwnRate))
+		admin := must(tfe.NewAdmin(acmeAt(server.URL), apiToken, tfe.NewTransport(nil), tfe.OwnRate))
 		pingErr := errorOf(admin.Server(t.Context()))
 		for _, err := range []error{client.DeleteToken(t.Context(), "at-1"), pingErr} {
 			if err == nil || !strings.Contains(err.Error(), "TFE_ADDRESS") {
@@ -93,7 +93,7 @@ func TestAHugeAnswerIsReadOnlyUpToTheLimit(t *testing.T) {
 	huge := transportFunc(func(*http.Request) (*http.Response, error) {
 		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(body)}, nil
 	})
-	_, err := must(tfe.New("http://127.0.0.1:1", "acme", apiToken, huge)).ListPools(t.Context(), 1)
+	_, err := must(tfe.New(acmeAt("http://127.0.0.1:1"), apiToken, huge)).ListPools(t.Context(), 1)
 	same(t, fmt.Sprint(err), "TFE's answer is over the limit of 8 MiB")
 	same(t, body.read, tfe.MaxAnswer+1)
 }
@@ -102,7 +102,8 @@ func TestAnErrorGivesItsCauseAndNoURL(t *testing.T) {
 	closed := httptest.NewServer(http.NotFoundHandler())
 	closed.Close()
 	silent := answering(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	impatient := must(tfe.New(silent.URL, "acme", apiToken, tfe.NewTransport(nil), tfe.WithTimeout(time.Millisecond)))
+	hurried := fleet.Settings{Address: silent.URL, Organization: "acme", CallTimeout: time.Millisecond}
+	impatient := must(tfe.New(hurried, apiToken, tfe.NewTransport(nil)))
 	for want, client := range map[string]*tfe.Client{
 		"connection refused":            newClient(t, closed),
 		"TFE did not answer within 1ms": impatient,
@@ -116,4 +117,8 @@ func TestAnErrorGivesItsCauseAndNoURL(t *testing.T) {
 		_, blamesNetwork := errors.AsType[*tfe.NoAnswerError](err)
 		same(t, blamesNetwork, tfe.StatusOf(err) == 0)
 	}
+}
+
+func acmeAt(address string) fleet.Settings {
+	return fleet.Settings{Address: address, Organization: "acme"}
 }

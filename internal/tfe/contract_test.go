@@ -55,7 +55,7 @@ func onBothRoutes(t *testing.T, test func(*testing.T, *route)) {
 
 func newClient(t *testing.T, web *httptest.Server) *tfe.Client {
 	t.Helper()
-	client, err := tfe.New(web.URL, "acme", apiToken, web.Client().Transport)
+	client, err := tfe.New(acmeAt(web.URL), apiToken, web.Client().Transport)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -87,14 +86,6 @@ func (e *NoAnswerError) Error() string {
 }
 
 func (e *NoAnswerError) Unwrap() error { return e.Cause }
-
-// withoutURL drops the request's URL, which would push the cause out of a short message and may hold a secret.
-func withoutURL(err error) error {
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		return wrapper.Err
-	}
-	return err
-}
 
 // errorDetail is the server's own account of a refusal, as one short line.
 func errorDetail(body []byte) string {

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -40,20 +42,8 @@ type guard struct {
 	timeout time.Duration
 }
 
-// Option changes how a Client or an Admin makes its calls.
-type Option func(*guard)
-
-// WithTimeout limits each request. With 0, or without this option, the limit is fleet.DefaultCallTimeout.
-func WithTimeout(timeout time.Duration) Option {
-	return func(g *guard) { g.timeout = cmp.Or(timeout, g.timeout) }
-}
-
-func newGuard(next http.RoundTripper, options []Option) guard {
-	g := guard{next, fleet.DefaultCallTimeout}
-	for _, option := range options {
-		option(&g)
-	}
-	return g
+func newGuard(next http.RoundTripper, timeout time.Duration) guard {
+	return guard{next, cmp.Or(timeout, fleet.DefaultCallTimeout)}
 }
 
 func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -90,7 +80,7 @@ func (g guard) exchange(request *http.Request) (*http.Response, []byte, error) {
 func (c *Client) fetch(ctx context.Context, url string) (http.Header, []byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
-		return nil, nil, withoutURL(err)
+		return nil, nil, fleet.WithoutURL(err)
 	}
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
@@ -125,4 +115,13 @@ func (s skipPing) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func noContent(request *http.Request) *http.Response {
 	return &http.Response{StatusCode: http.StatusNoContent, Body: http.NoBody, Request: request}
+}
+
+// Trusting gives a config that trusts a private CA's certificates, in PEM, besides the system's roots.
+func Trusting(certificates string) (*tls.Config, error) {
+	roots, err := x509.SystemCertPool()
+	if err == nil && !roots.AppendCertsFromPEM([]byte(fleet.Clean(certificates))) {
+		err = errors.New("the CA holds no PEM certificate: give the text that begins with -----BEGIN CERTIFICATE-----")
+	}
+	return &tls.Config{RootCAs: roots}, err
 }

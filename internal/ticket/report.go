@@ -84,6 +84,9 @@ type closingLine struct {
 	Report *Report `json:"report"`
 }
 
+// ReportLines is how many last lines hold the report, even if a process that outlived the job wrote after it.
+const ReportLines = 5
+
 // ParseReport finds the last report among a task's last log lines, oldest first, and cleans it.
 func ParseReport(lastLines []string) (Report, bool) {
 	for _, text := range slices.Backward(lastLines) {

@@ -32,6 +32,8 @@ const (
 	RegistrationTimeout = 2 * time.Minute
 	// MaxStartDelay bounds the wait for an agent's turn, in case a clock is wrong.
 	MaxStartDelay = 3 * time.Minute
+	// ShortestJob is less than an agent needs to register, fetch Terraform and run it.
+	ShortestJob = 5 * time.Second
 	// FillTimeout is how long a runner tries to store one provider version.
 	FillTimeout = 8 * time.Minute
 )

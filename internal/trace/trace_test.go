@@ -120,7 +120,8 @@ func TestAnExportGivesBackTheRunsThatHappened(t *testing.T) {
 
 	web := httptest.NewServer(server.Handler())
 	defer web.Close()
-	admin, err := tfe.NewAdmin(web.URL, "acme", "token", tfe.NewTransport(nil), tfe.OwnRate)
+	acme := fleet.Settings{Address: web.URL, Organization: "acme"}
+	admin, err := tfe.NewAdmin(acme, "token", tfe.NewTransport(nil), tfe.OwnRate)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -147,7 +148,8 @@ func TestAnExportHasSavedPlansPolicyChecksTriggersAndDrift(t *testing.T) {
 
 	web := httptest.NewServer(server.Handler())
 	defer web.Close()
-	admin, err := tfe.NewAdmin(web.URL, "acme", "token", tfe.NewTransport(nil), tfe.OwnRate)
+	acme := fleet.Settings{Address: web.URL, Organization: "acme"}
+	admin, err := tfe.NewAdmin(acme, "token", tfe.NewTransport(nil), tfe.OwnRate)
 	if err != nil {
 		t.Fatal(err)
 	}

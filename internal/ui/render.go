@@ -103,7 +103,7 @@ func prose(text string) (phrases []phrase) {
 
 // link is the path of a run's page or, if no run is known, of its task's.
 func link(run string, launch fleet.LaunchID) string {
-	if !deployment.IsRun(run) {
+	if !fleet.IsRun(run) {
 		return "/tasks/" + url.PathEscape(string(launch))
 	}
 	return runLink(run)

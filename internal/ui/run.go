@@ -72,7 +72,7 @@ func runPage(r *http.Request, d *deployment.Deployment, snapshot explain.Snapsho
 	}
 	page.Logs = readLogs(r.Context(), d, page.Answer)
 	// The demo's server has no pages.
-	if deployment.IsRun(id) && page.Workspace != "" && d.Notice == "" {
+	if fleet.IsRun(id) && page.Workspace != "" && d.Notice == "" {
 		settings := d.Settings
 		path := []string{"app", settings.Organization, "workspaces", page.Workspace, "runs", page.Run}
 		page.InTFE, _ = url.JoinPath(settings.Address, path...) // the address was checked with the settings

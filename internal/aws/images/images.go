@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"regexp"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -115,11 +114,8 @@ func (r Registry) readConfig(ctx context.Context, signedURL string) (config plat
 		return config, errors.New("ECR gave no valid URL")
 	}
 	response, err := r.AWS.HTTPClient.Do(request)
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err // the URL is a credential
-	}
 	if err != nil {
-		return config, err
+		return config, fleet.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

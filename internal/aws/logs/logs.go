@@ -16,9 +16,6 @@ import (
 	"github.com/dayfly/dayfly/internal/ticket"
 )
 
-// lastLines is enough to hold the runner's report, even if a process that outlived the job wrote after it.
-const lastLines = 5
-
 // mostEmptyPages bounds the search for a log's end.
 const mostEmptyPages = 5
 
@@ -54,7 +51,7 @@ func (g Group) Read(ctx context.Context, task, cursor string) (lines []string, n
 // while the lines are on their way.
 func (g Group) LastLines(ctx context.Context, task string) ([]string, error) {
 	input := g.input(task)
-	input.StartFromHead, input.Limit = new(false), new(int32(lastLines))
+	input.StartFromHead, input.Limit = new(false), new(int32(ticket.ReportLines))
 	// An empty page before the end is rarer if both times are given. These leave no line out.
 	input.StartTime, input.EndTime = new(int64(1)), new(time.Now().Add(time.Hour).UnixMilli())
 	for range mostEmptyPages {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dayfly/dayfly/internal/aws/awstest"
 	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/ticket"
 )
 
 type event struct {
@@ -80,7 +81,7 @@ func TestLastLinesAsksOnceForTheEndOfTheLog(t *testing.T) {
 			t.Errorf("task %s: got %v, want %v", task, err, want)
 		}
 	}
-	if len(requests) != 3 || requests[0] != (request{"runner/runner/abc", false, lastLines}) {
+	if len(requests) != 3 || requests[0] != (request{"runner/runner/abc", false, ticket.ReportLines}) {
 		t.Errorf("want one request each, for the last lines; got %+v", requests)
 	}
 }

@@ -37,7 +37,7 @@ func (m Manager) Credentials(ctx context.Context, name string) ([]fleet.Secret, 
 		return nil, err
 	}
 	var lines []fleet.Secret
-	for line := range strings.Lines(strings.TrimPrefix(string(value), "\ufeff")) {
+	for line := range strings.Lines(fleet.Clean(string(value))) {
 		if line = strings.TrimSpace(line); line != "" {
 			lines = append(lines, fleet.Secret(line))
 		}

@@ -80,7 +80,8 @@ func New(t *testing.T) *Rig {
 		WebhookURL: WebhookURL, Transport: r, Token: r.Token, Keys: r.Keys, KeyLife: webhook.KeyLife,
 	}
 	var err error
-	if r.Owner, err = tfe.NewAdmin(Address, "acme", SetupToken, r, tfe.SharedRate); err != nil {
+	acme := fleet.Settings{Address: Address, Organization: "acme"}
+	if r.Owner, err = tfe.NewAdmin(acme, SetupToken, r, tfe.SharedRate); err != nil {
 		t.Fatal(err)
 	}
 	return r

@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// An open breaker lets one launch through after this, and then at ever longer intervals.
+	// An open breaker lets one launch through after this.
 	firstRetry = time.Minute
+	// Each later one follows the last by one step more.
+	retryStep = 2 * time.Minute
 	// After a repair, this leaves a job time for two boots and a few lost races within its 6 minutes.
 	slowestRetry = 210 * time.Second
 	// A breaker that no job puts to the test closes, so that its alarm does not outlive its cause.
@@ -41,7 +43,7 @@ func breakerAfter(b ledger.Breaker, event launch.Event, now time.Time) ledger.Br
 	case launch.Requested:
 		if b.Open() {
 			b.Retries++
-			b.RetryAt = now.Add(min(time.Duration(b.Retries)*2*firstRetry, slowestRetry))
+			b.RetryAt = now.Add(min(time.Duration(b.Retries)*retryStep, slowestRetry))
 		}
 	case launch.Refused:
 		// AWS had no room for it. That did not test the pool, so the next launch need not wait.

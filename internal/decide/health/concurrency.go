@@ -34,8 +34,7 @@ func (k Keeper) CountRunning() { k.Concurrency.Peak = max(k.Concurrency.Peak, k.
 
 func (k Keeper) running() int {
 	return k.Launches.Count(func(l *ledger.Launch) bool {
-		ofRun := l.Lane == fleet.LanePlan || l.Lane == fleet.LaneApply
-		return ofRun && l.Stage == ledger.StageBusy && l.Job.OverAt.IsZero()
+		return l.Lane.OfRun() && l.Stage == ledger.StageBusy && l.Job.OverAt.IsZero()
 	})
 }
 

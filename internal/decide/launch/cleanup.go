@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/ledger"
 )
 
@@ -64,8 +63,7 @@ func (k *Keeper) awaitsNews(l *ledger.Launch, watched ledger.Runs) bool {
 // mayYetBeNamed is for a launch that took a plan or an apply, and we do not know whose. It waits longer while reads of
 // runs are behind, as in a burst: one of them may name the agent.
 func (k *Keeper) mayYetBeNamed(l *ledger.Launch, watched ledger.Runs) bool {
-	ofRun := l.Lane == fleet.LanePlan || l.Lane == fleet.LaneApply
-	if !ofRun || l.BusyAt.IsZero() || l.Job.Run != "" {
+	if !l.Lane.OfRun() || l.BusyAt.IsZero() || l.Job.Run != "" {
 		return false
 	}
 	mayNameIt := func(run *ledger.WatchedRun) bool {

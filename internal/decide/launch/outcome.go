@@ -8,12 +8,8 @@ import (
 	"github.com/dayfly/dayfly/internal/ticket"
 )
 
-const (
-	// TFE gives whole seconds, and its clock is not ECS's.
-	timeTolerance = 5 * time.Second
-	// An agent needs longer than this to register, fetch Terraform and run it.
-	shortestJob = 5 * time.Second
-)
+// TFE gives whole seconds, and its clock is not ECS's.
+const timeTolerance = 5 * time.Second
 
 const checkToken = "check that agent_token_secret, if set, holds a token of this pool"
 
@@ -120,7 +116,7 @@ func outcomeOfJobless(claimed fleet.EndReason, evidence Evidence) (fleet.EndReas
 	switch claimed {
 	case fleet.EndDidJob:
 		// A background job may need no Terraform, and so take only a moment.
-		timeForJob := lived >= shortestJob || l.Lane.Background()
+		timeForJob := lived >= ticket.ShortestJob || l.Lane.Background()
 		switch {
 		case !unlisted && evidence.UnnamedStart:
 			return claimed, Worked

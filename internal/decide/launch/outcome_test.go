@@ -64,7 +64,7 @@ func TestOutcome(t *testing.T) {
 			"the same, and a job started",
 			[]fact{code(ticket.ExitAtOnce), after(soon), unnamed}, fleet.EndDidJob, Worked, "",
 		},
-		{"exit 0 after time for a job", []fact{code(0), listed, after(shortestJob)}, fleet.EndDidJob, Unexplained, ""},
+		{"exit 0 after a while", []fact{code(0), listed, after(ticket.ShortestJob)}, fleet.EndDidJob, Unexplained, ""},
 		{"idle", []fact{idle, listed, after(justInTime)}, fleet.EndIdle, IdledOut, ""},
 		{"idle, too briefly", []fact{idle, listed, after(justInTime - 1)}, fleet.EndIdle, Unexplained, ""},
 		{"idle, never listed", []fact{idle, unlisted}, fleet.EndUnregistered, Failed, "agent_token_secret"},

@@ -4,7 +4,6 @@ package runs
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dayfly/dayfly/internal/fleet"
@@ -60,7 +59,7 @@ func (k Keeper) Hint(hint fleet.Hint) {
 
 // Follow has a run read by id, and watches it if need be. It ignores the id of another kind of job.
 func (k Keeper) Follow(id string) {
-	if !strings.HasPrefix(id, "run-") {
+	if !fleet.IsRun(id) {
 		return
 	}
 	if run := k.watch(id); run != nil {

@@ -144,7 +144,8 @@ func stored(t *testing.T, vault secrets.Vault) string {
 }
 
 func (s *site) owner(t *testing.T) *tfe.Admin {
-	admin, err := tfe.NewAdmin(s.Address, "acme", rig.OwnerToken, s.Transport, tfe.SharedRate)
+	acme := fleet.Settings{Address: s.Address, Organization: "acme"}
+	admin, err := tfe.NewAdmin(acme, rig.OwnerToken, s.Transport, tfe.SharedRate)
 	rig.Must(t, err)
 	return admin
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/providers"
 )
 
@@ -22,7 +23,7 @@ type Hosted struct {
 
 // ParseURL reads the address of a hosted bundle, or of the folder that holds them.
 func ParseURL(text string) (*url.URL, error) {
-	u, err := url.Parse(providers.Clean(text))
+	u, err := url.Parse(fleet.Clean(text))
 	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" {
 		// The value is not quoted back, as it may hold a password.
 		return nil, errors.New("give the http or https URL that agents download from, " +
@@ -85,7 +86,7 @@ func downloadSum(ctx context.Context, client *http.Client, u *url.URL) (string, 
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return "", errors.Unwrap(err) // the wrapper quotes the URL, query and all
+		return "", fleet.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

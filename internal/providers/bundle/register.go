@@ -35,7 +35,7 @@ func OpenSite(ctx context.Context, transport http.RoundTripper, address string, 
 	if token == "" {
 		return Site{}, errors.New("TFE_TOKEN: set it to a site admin's user token")
 	}
-	api, err := tfe.NewAdmin(address, "", token, transport, tfe.OwnRate, tfe.WithTimeout(apiTimeout))
+	api, err := tfe.NewAdmin(fleet.Settings{Address: address, CallTimeout: apiTimeout}, token, transport, tfe.OwnRate)
 	if err != nil {
 		return Site{}, err
 	}

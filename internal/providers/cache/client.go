@@ -18,6 +18,7 @@ import (
 	"github.com/bgentry/go-netrc/netrc"
 	"golang.org/x/net/http/httpproxy"
 
+	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/providers/cliconfig"
 	"github.com/dayfly/dayfly/internal/ticket"
 )
@@ -106,7 +107,7 @@ func (c Client) copy(ctx context.Context, to io.Writer, address *url.URL, limit 
 func (c Client) get(ctx context.Context, address *url.URL, token string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, fleet.WithoutURL(err)
 	}
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/apparentlymart/go-versions/versions"
 
+	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/providers"
 	"github.com/dayfly/dayfly/internal/providers/cliconfig"
 	"github.com/dayfly/dayfly/internal/ticket"
@@ -54,7 +55,7 @@ func (c Client) findInMirror(ctx context.Context, in ticket.Section, version tic
 		return release{}, fmt.Errorf("%w for linux_%s", errNoBuild, in.Arch)
 	}
 	zip, err := base.Parse(archive.URL)
-	return release{zip: zip, hashes: archive.Hashes}, withoutURL(err)
+	return release{zip: zip, hashes: archive.Hashes}, fleet.WithoutURL(err)
 }
 
 // MirrorForbids reports whether a network mirror answers 403 when `init` asks it for a provider's versions.
@@ -67,7 +68,7 @@ func (c Client) MirrorForbids(ctx context.Context, mirror, address string) bool 
 func (c Client) readMirror(ctx context.Context, mirror, address, file string, into any) (*url.URL, error) {
 	base, err := url.Parse(mirror)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, fleet.WithoutURL(err)
 	}
 	host, name, _ := strings.Cut(address, "/")
 	return c.ReadJSON(ctx, base.Host, base.JoinPath(cliconfig.Host(host).String(), name, file), into)

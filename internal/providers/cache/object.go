@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"time"
@@ -40,7 +39,7 @@ func openObject(ctx context.Context, address fleet.Secret) (*download, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, string(address), nil)
 	switch {
 	case err != nil:
-		err = withoutURL(err)
+		err = fleet.WithoutURL(err)
 	case request.URL.Scheme == "file":
 		d.body, err = os.Open(request.URL.Path)
 	default:
@@ -76,7 +75,7 @@ func (d *download) blame(err error) error {
 func putObject(ctx context.Context, address fleet.Secret, content io.Reader, size int64) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPut, string(address), content)
 	if err != nil {
-		return withoutURL(err)
+		return fleet.WithoutURL(err)
 	}
 	if request.URL.Scheme == "file" {
 		if err := os.MkdirAll(filepath.Dir(request.URL.Path), 0o700); err != nil {
@@ -104,18 +103,11 @@ func (e statusError) Error() string { return fmt.Sprintf("%s answered %d", e.hos
 func send(client *http.Client, request *http.Request) (*http.Response, error) {
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", request.URL.Host, withoutURL(err))
+		return nil, fmt.Errorf("%s: %w", request.URL.Host, fleet.WithoutURL(err))
 	}
 	if response.StatusCode != http.StatusOK {
 		response.Body.Close()
 		return nil, statusError{request.URL.Host, response.StatusCode}
 	}
 	return response, nil
-}
-
-func withoutURL(err error) error {
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return withURL.Err
-	}
-	return err
 }

@@ -51,7 +51,7 @@ func (c Client) findInRegistry(ctx context.Context, version ticket.ProviderVersi
 	sums, sumsErr := c.readLinked(ctx, address, build.SumsURL)
 	signature, signatureErr := c.readLinked(ctx, address, build.SignatureURL)
 	zip, zipErr := address.Parse(build.DownloadURL)
-	if err := errors.Join(sumsErr, signatureErr, withoutURL(zipErr)); err != nil {
+	if err := errors.Join(sumsErr, signatureErr, fleet.WithoutURL(zipErr)); err != nil {
 		return release{}, err
 	}
 	if !build.signed(sums, signature) {
@@ -108,7 +108,7 @@ func (b boundTo) RoundTrip(request *http.Request) (*http.Response, error) {
 func (c Client) readLinked(ctx context.Context, base *url.URL, link string) ([]byte, error) {
 	address, err := base.Parse(link)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, fleet.WithoutURL(err)
 	}
 	var body bytes.Buffer
 	err = c.copy(ctx, &body, address, maxDocument)

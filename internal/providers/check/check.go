@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -19,7 +18,6 @@ import (
 	"github.com/dayfly/dayfly/internal/providers"
 	"github.com/dayfly/dayfly/internal/providers/hclfile"
 	"github.com/dayfly/dayfly/internal/providers/lockfile"
-	"github.com/dayfly/dayfly/internal/ticket"
 )
 
 // Options describe a run.
@@ -53,7 +51,7 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	root := filepath.Clean(cmp.Or(options.Root, options.Dir))
 	absoluteRoot, rootErr := filepath.Abs(root)
 	absoluteDir, dirErr := filepath.Abs(options.Dir)
-	if errors.Join(rootErr, dirErr) != nil || !isWithin(absoluteRoot, absoluteDir) {
+	if errors.Join(rootErr, dirErr) != nil || !providers.Within(absoluteRoot, absoluteDir) {
 		return nil, fmt.Errorf("%s is not inside %s: give --root the folder that is uploaded", options.Dir, root)
 	}
 	temporary, err := os.MkdirTemp("", "dayfly-upload-")
@@ -93,10 +91,10 @@ func (c *checker) check(ctx context.Context) (err error) {
 	}
 	slices.SortFunc(c.needs, func(a, b *need) int { return cmp.Compare(a.source.String(), b.source.String()) })
 	if c.Mirror != "" {
-		if c.mirrored, err = c.scan(c.Mirror); err != nil {
+		c.mirrored, err = c.scan(c.Mirror)
+		if err = cmp.Or(err, c.findMisfiled()); err != nil {
 			return err
 		}
-		c.findMisfiled()
 	}
 	if err := errors.Join(c.findStates(), c.readShipped()); err != nil {
 		return err
@@ -154,16 +152,14 @@ func (c *checker) scan(dir string) ([]providers.Package, error) {
 }
 
 // findMisfiled flags what `make image` refuses, such as a path with no host, or a mirror given one folder too high.
-func (c *checker) findMisfiled() {
-	folders, _ := fs.Glob(os.DirFS(c.Mirror), "[^.]*/[^.]*/[^.]*/*") // the pattern is valid
-	for _, inside := range folders {
-		if folder := path.Dir(inside); !ticket.IsAddress(folder) {
-			c.report.add(Failure, filepath.Join(c.Mirror, folder),
-				"give --mirror the folder just above the hosts, "+
-					"or file these builds with `dayfly providers add` and delete this folder",
-				"this is not HOST/NAMESPACE/TYPE, and `make image` refuses a mirror with such a folder")
-		}
+func (c *checker) findMisfiled() error {
+	_, misfiled, err := providers.Addresses(c.Mirror)
+	for _, folder := range misfiled {
+		c.report.add(Failure, filepath.Join(c.Mirror, folder), "give --mirror the folder just above the hosts, "+
+			"or file these builds with `dayfly providers add` and delete this folder",
+			"this is not HOST/NAMESPACE/TYPE, and `make image` refuses a mirror with such a folder")
 	}
+	return err
 }
 
 func (c *checker) findStates() error {

@@ -97,7 +97,7 @@ func (c *configuration) follow(dir, name string, call setting) {
 		c.report.add(Unchecked, call.at, "", "the providers of the module %q, whose source is not a local path", name)
 		return
 	}
-	if path := filepath.Join(dir, source); !isWithin(c.root, path) {
+	if path := filepath.Join(dir, source); !providers.Within(c.root, path) {
 		c.report.add(Failure, call.at,
 			"give the workspace a working directory, so that a folder with both is uploaded, and name that with --root",
 			"the module %q: its source %s leads outside %s, the folder that is uploaded", name, source, c.root)

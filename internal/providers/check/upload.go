@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/go-slug"
 
+	"github.com/dayfly/dayfly/internal/providers"
 	"github.com/dayfly/dayfly/internal/providers/hclfile"
 )
 
@@ -66,9 +67,9 @@ func findLoop(entered ...string) error {
 			return nil //nolint:nilerr // The packer reports a folder that it needs and cannot read.
 		}
 		target, err := filepath.EvalSymlinks(path)
-		holds := func(folder string) bool { return isWithin(target, folder) }
+		holds := func(folder string) bool { return providers.Within(target, folder) }
 		switch {
-		case errors.Is(err, fs.ErrNotExist), err == nil && isWithin(entered[0], target):
+		case errors.Is(err, fs.ErrNotExist), err == nil && providers.Within(entered[0], target):
 			return nil
 		case err != nil, slices.ContainsFunc(entered, holds):
 			return fmt.Errorf("the link %s leads back to itself, so Terraform cannot upload it: remove it", path)
@@ -85,9 +86,4 @@ func physical(path string) (string, error) {
 		return "", err
 	}
 	return filepath.EvalSymlinks(absolute)
-}
-
-func isWithin(folder, path string) bool {
-	name, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(name)
 }

@@ -3,10 +3,10 @@ package hooks
 import (
 	"bytes"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/dayfly/dayfly/internal/providers"
 	"github.com/dayfly/dayfly/internal/providers/lockfile"
@@ -23,26 +23,13 @@ type mirror struct {
 
 // readMirror counts a provider that has no build for this CPU too: its host is still not to be asked.
 func readMirror(path string) (mirror, error) {
-	found, files := mirror{Path: path}, os.DirFS(path)
-	candidates, _ := fs.Glob(files, "[^.]*/[^.]*/[^.]*") // the pattern is valid
-	for _, address := range candidates {
-		info, err := fs.Stat(files, address)
-		if err != nil { // were it left out, Terraform would ask its host
-			return mirror{}, fmt.Errorf("reading the mirror %s: %w", path, err)
-		}
-		if !info.IsDir() {
-			continue
-		}
-		if !ticket.IsAddress(address) {
-			return mirror{}, fmt.Errorf(
-				"%q in %s is not HOST/NAMESPACE/TYPE: remove it from the mirror and rebuild the image", address, path)
-		}
-		found.Addresses = append(found.Addresses, address)
-		if _, err := os.Stat(filepath.Join(path, address, providers.OnlySourceFile)); err == nil {
-			found.OnlySource = append(found.OnlySource, address)
-		}
+	addresses, misfiled, err := providers.Addresses(path)
+	if len(misfiled) > 0 {
+		const text = "%q in %s is not HOST/NAMESPACE/TYPE: remove it from the mirror and rebuild the image"
+		return mirror{}, fmt.Errorf(text, misfiled[0], path)
 	}
-	return found, nil
+	unmarked := func(address string) bool { return !exists(filepath.Join(path, address, providers.OnlySourceFile)) }
+	return mirror{path, addresses, slices.DeleteFunc(slices.Clone(addresses), unmarked)}, err
 }
 
 // platform is how Terraform names this machine in a mirror's paths.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/dayfly/dayfly/internal/fleet"
+	"github.com/dayfly/dayfly/internal/providers"
 	"github.com/dayfly/dayfly/internal/providers/cache"
 	"github.com/dayfly/dayfly/internal/providers/cliconfig"
 )
@@ -179,7 +180,7 @@ func export(name, value string) error {
 func (h *hook) inRun(path string) bool {
 	home, _ := filepath.EvalSymlinks(os.Getenv("HOME"))
 	path = resolve(path)
-	return within(h.dir, path) || within(cmp.Or(home, h.dir), path)
+	return providers.Within(h.dir, path) || providers.Within(cmp.Or(home, h.dir), path)
 }
 
 // resolve follows the links of a path whose last part may be missing.
@@ -191,9 +192,4 @@ func resolve(path string) string {
 		return filepath.Join(parent, filepath.Base(path))
 	}
 	return path
-}
-
-func within(folder, path string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
 }

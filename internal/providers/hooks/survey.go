@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dayfly/dayfly/internal/providers"
 	"github.com/dayfly/dayfly/internal/providers/hclfile"
 	"github.com/dayfly/dayfly/internal/providers/lockfile"
 	"github.com/dayfly/dayfly/internal/ticket"
@@ -104,7 +105,7 @@ func (f runFiles) neededElsewhere(address string, folders []string) bool {
 		return bytes.Contains(bytes.ToLower(text), []byte(path.Base(address)))
 	}
 	for folder, other := range f.modules {
-		inside := slices.ContainsFunc(folders, func(shipper string) bool { return within(shipper, folder) })
+		inside := slices.ContainsFunc(folders, func(shipper string) bool { return providers.Within(shipper, folder) })
 		if !inside && slices.ContainsFunc(other.files, mentions) {
 			return true
 		}

@@ -51,7 +51,7 @@ func Default() Options {
 }
 
 func (o Options) ownSettings() string {
-	return cmp.Or(strings.TrimSpace(strings.TrimPrefix(o.Pool, "\ufeff")), "{}")
+	return cmp.Or(fleet.Clean(o.Pool), "{}")
 }
 
 func (o Options) poolsJSON() string {
