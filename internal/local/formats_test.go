@@ -16,7 +16,7 @@ import (
 	"github.com/dayfly/dayfly/internal/ticket"
 )
 
-// The first version wrote all of testdata, as it ran its demo. Every later version must open it as it stands.
+// The releases wrote all of testdata, as they ran their demos. Every later version must open it as it stands.
 const (
 	endedV1  fleet.LaunchID = "xzgtlbt543sj"
 	parkedV1 fleet.LaunchID = "dv5jcdqfxx5d"
@@ -61,12 +61,17 @@ func storedV1(t *testing.T, path string) object {
 	for launch := range strings.SplitAfterSeq(string(must(os.ReadFile(path))), `{"id":`) {
 		launches = append(launches, deleted.ReplaceAllString(launch, "$1"))
 	}
-	// Package ledger tests each of format 3's new names.
+	return inFormat3(t, strings.Join(launches, ""))
+}
+
+// inFormat3 gives a stored record under format 3's names, each of which package ledger tests.
+func inFormat3(t *testing.T, record string) object {
 	renamed := strings.NewReplacer(
 		`"reading"`, `"schedule"`, `"audit_at"`, `"next_audit"`, `"census_at"`, `"assessment_scan_at"`,
-		`"released_at"`, `"served_at"`, `"mode"`, `"format1_mode"`,
+		`"plan","released_at"`, `"plan","served_at"`, `"apply","released_at"`, `"apply","served_at"`,
+		`"mode"`, `"format1_mode"`,
 		`"ticket_deleted"`, `"ticket_gone"`, `"agent_deleted"`, `"agent_gone"`,
-	).Replace(strings.Join(launches, ""))
+	).Replace(record)
 	var stored struct{ Record object }
 	wantError(t, json.Unmarshal([]byte(renamed), &stored), nil)
 	return stored.Record
@@ -154,6 +159,23 @@ func TestFormat1HistoryOpensWholeAndFollowsNewerRecords(t *testing.T) {
 	same(t, len(must(f.OfRun(ctx, "run-0000000000000006"))), 2)
 	wantError(t, f.Prune(day.AddDate(0, 0, 2)), nil)
 	same(t, must(f.launches("logs")), nil)
+}
+
+// The sample was taken with one task busy, one parked and one starting, and its pool was then paused.
+func TestStateFolderFormat2OpensWhole(t *testing.T) {
+	ctx, f, day := t.Context(), sample(t, "folder-v2"), time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
+	stored := func(path string) object { return inFormat3(t, string(must(os.ReadFile(path)))) }
+
+	state := must(f.Load(ctx))
+	same(t, asObject(state), stored(f.path("ledger.json")))
+	same(t, must(f.LoadControls(ctx)).Switch(&state, "demo").Mode, ledger.ModePaused)
+	same(t, must(Tickets{f}.order("qpkppozn76fl")), ticket.Wait)
+
+	launches, files := collect(f.EndedOn(ctx, day, 1)), must(entries(f.dayFolder(day)))
+	same(t, len(launches), 2)
+	for i, launch := range launches {
+		same(t, asObject(launch), stored(files[i].path))
+	}
 }
 
 // The first version's commands refuse a ledger whose "v" is not 1, before they write anything.
