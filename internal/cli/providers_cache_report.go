@@ -71,7 +71,7 @@ func (o operation) storedProviders(ctx context.Context, pools []fleet.Pool) ([]p
 			}
 		}
 		for _, launch := range snapshot.State.Launches {
-			if launch.Pool == pool.Name && launch.Reason == fleet.StartFill && !launch.Over() {
+			if launch.Pool == pool.Name && launch.Fills() && !launch.Over() {
 				held.version(launch.Fill).Filling = true
 			}
 		}

@@ -28,7 +28,7 @@ func TotalOf(launch ledger.Launch) (total ledger.Total, counts bool) {
 	switch {
 	case launch.Outcome == fleet.EndShadow:
 		total.Purpose = ledger.PurposeShadow
-	case launch.Reason == fleet.StartFill:
+	case launch.Fills():
 		total.Purpose = ledger.PurposeFill
 	case launch.BusyAt.IsZero():
 		total.Purpose = ledger.PurposeNoJob

@@ -187,6 +187,13 @@ func TestHeadroom(t *testing.T) {
 			r.pool().CPU, r.state.Quota.Stated = 2048, 7*1024
 			headroom(r, 3)
 		},
+		"an open breaker has one place when its retry is due, as for the dispatcher": func(r *rig) {
+			r.state.EditPool("prod").Breaker = ledger.Breaker{Failures: 3, RetryAt: r.now.Add(time.Second)}
+			headroom(r, 0)
+			r.pass(time.Second)
+			headroom(r, 1)
+			r.expect(times(1, "start queued"), queued(10))
+		},
 		"there is none while TFE holds a job back": func(r *rig) {
 			r.state.Organization.RunCeiling = 1
 			r.expect(times(2, "start queued"), queued(3))

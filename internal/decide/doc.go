@@ -19,6 +19,8 @@
 //	allocate   every limit, and the turns
 //	cachefill  the ranking and the fills of each provider store
 //
+// Why a job waits is stored with its run or subject, whose owner only clears it when the job moves on.
+//
 // What the policy assumes of Fargate is one fleet.Compute value. Local mode passes another, and a MicroVM has a third.
 //
 // # 1. Facts (facts.go, runs, launch, health)
@@ -55,10 +57,15 @@
 //
 // A claim passes three gates, each a list of limits (limits.go). The first limit that refuses is why its job waits.
 //
-//   - To get any task: its pool is not paused, and the licence has a seat. It gets an unreleased task of its spec.
-//   - To get a new task: the breaker is closed, Fargate has capacity, the image and network have been tried, and there
-//     is room under the pool's cap, the ledger's size, the vCPU quota and max_vcpu.
-//   - To start its agent: it is its turn, as agents that ask for work together collide. A lone agent starts at once.
+//   - To get any task: its pool is not paused, and the licence has a seat. A claim that no known job waits for also
+//     yields to a queued job that lacks room. It gets an unreleased task of its spec.
+//   - To get a new task: the breaker is closed, Fargate has capacity, the image and network have been tried, the task
+//     is no larger than the whole vCPU quota, and there is room under the pool's cap, the ledger's size, that quota
+//     and max_vcpu.
+//   - To start its agent: on Spot, no long plan is ahead of it. A deployment that has never had so many agents gets
+//     to them in steps. It is its turn, as agents that ask for work together collide. A lone agent starts at once.
+//
+// A fill has no agent, so it needs no seat and passes no third gate (allocate/fills.go).
 //
 // With microvm on, a plan or policy check that no parked task suits gets a VM (allocate/microvms.go). After one is
 // refused or fails, the pool falls back to Fargate for a while, and its breaker is not told (health/fallback.go).
@@ -76,8 +83,8 @@
 //
 // For a limit, write a type with the two methods of allocate's limit, and add it to one of the gates in newLimits.
 // capacityLimit is a short example, and seatLimit one that counts. If dismissing a parked task should make room under
-// it, add a room to newRooms instead, which [Headroom] then counts too. It can declare a fleet.WaitReason, which
-// `dayfly why` prints as it is. A row in explain's table of remedies adds advice.
+// it, add a room to newRooms instead. [Headroom] counts the rooms and the first two gates. A limit can declare a
+// fleet.WaitReason, which `dayfly why` prints as it is. A row in explain's table of remedies adds advice.
 //
 // For a source of demand, write a method of demand.Pool that gives claims, and add it to Claims. It is asked at every
 // decision. A claim's rank says whether it wants an agent or only a parked task. Parked tasks are matched to claims for

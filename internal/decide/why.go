@@ -20,7 +20,7 @@ type Verdict struct {
 	Detail string     // ECS's or TFE's own words, where launches fail
 }
 
-// slowestCompute is what commands assume, wherever the tasks run. It differs only in how long it bears a slow boot.
+// slowestCompute is what commands assume, wherever the tasks run, so that they call no task late before its time.
 func slowestCompute() fleet.Compute { return fleet.Fargate() }
 
 // Why makes the dispatcher's decision with this sighting of a run added, and gives the verdict on that run.

@@ -20,7 +20,7 @@ const doctorsVisit = 20 * time.Minute
 func (s *invocation) firstTicket(ctx context.Context, launch ledger.Launch) (first ticket.Ticket, err error) {
 	pool, _ := s.Settings.Pool(launch.Pool)
 	first = ticket.Ticket{Order: ticket.Wait, Pool: launch.Pool, Launch: launch.ID}
-	if !launch.Agentless() {
+	if !launch.Fills() {
 		first.Cache = s.offer(ctx, pool)
 		return first, nil
 	}

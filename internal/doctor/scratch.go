@@ -27,8 +27,6 @@ const (
 	cachePatience = 4 * time.Minute
 	// stopPatience is for tasks to stop, and their last lines to be read.
 	stopPatience = 3 * time.Minute
-	// exitPatience is more than an idle agent needs to exit after its signal.
-	exitPatience = time.Minute
 )
 
 // Scratch runs real plans and applies, which touch no infrastructure, in a workspace of its own on one pool.
@@ -89,6 +87,8 @@ func (s Scratch) Obstacle(ctx context.Context) error {
 		return because(fleet.WaitShadow)
 	case state.Controls.Switch(state, s.Pool.Name).Mode != ledger.ModeServing:
 		return because(fleet.WaitPaused)
+	case state.Pool(s.Pool.Name).Breaker.Open() && snapshot.Headroom(s.Pool.Name) < 1:
+		return because(state.Pool(s.Pool.Name).Breaker.Reason.AsWait())
 	case snapshot.Headroom(s.Pool.Name) < 1:
 		const text = "nothing was changed, as pool %q is busy and other runs would wait: run again when it is quieter"
 		return fmt.Errorf(text, s.Pool.Name)

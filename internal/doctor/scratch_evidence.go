@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dayfly/dayfly/internal/decide/launch"
 	"github.com/dayfly/dayfly/internal/deployment"
 	"github.com/dayfly/dayfly/internal/explain"
 	"github.com/dayfly/dayfly/internal/fleet"
@@ -95,7 +96,7 @@ func (e *evidence) ranOnOurs() bool {
 
 // overstayed reports whether an idle agent is still there well after its runner's signal.
 func (e *evidence) overstayed(idle *ledger.Launch) bool {
-	return !idle.Over() && e.now.Sub(idle.RegisteredAt) > idle.IdleTimeout()+exitPatience
+	return !idle.Over() && e.now.Sub(idle.RegisteredAt) > idle.IdleTimeout()+launch.ExitPatience
 }
 
 // wanted gives what the ledger knows of a cached version, and whether tasks are offered it.

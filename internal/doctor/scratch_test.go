@@ -15,6 +15,7 @@ import (
 
 	"github.com/dayfly/dayfly/internal/connect"
 	"github.com/dayfly/dayfly/internal/connect/connecttest"
+	"github.com/dayfly/dayfly/internal/deployment"
 	"github.com/dayfly/dayfly/internal/doctor"
 	"github.com/dayfly/dayfly/internal/explain"
 	"github.com/dayfly/dayfly/internal/fleet"
@@ -426,6 +427,29 @@ func TestAQueuedRunAndItsAgentTakeOnePlace(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOpenBreakerIsNotCalledABusyPool(t *testing.T) {
+	onBench(t, "open", withPools(`{"payroll":{}}`), func(b *bench) {
+		b.Deployment = b.open()
+		state, err := b.Deployment.Records.Load(b.t.Context())
+		b.must(err)
+		state.EditPool("payroll").Breaker = ledger.Breaker{
+			Failures: ledger.BreakerThreshold, Reason: fleet.EndImagePull,
+			RetryAt: b.Deployment.Clock.Now().Add(time.Minute),
+		}
+		b.Deployment.Records = fixedState{b.Deployment.Records, state}
+		if err := b.Obstacle(b.t.Context()); err == nil || !strings.Contains(err.Error(), "cannot pull") {
+			b.t.Errorf("got %v", err)
+		}
+	})
+}
+
+type fixedState struct {
+	deployment.Records
+	state ledger.State
+}
+
+func (f fixedState) Load(context.Context) (ledger.State, error) { return f.state, nil }
 
 func TestPickingThePool(t *testing.T) {
 	site := explain.Site{Settings: fleet.Settings{Pools: []fleet.Pool{{Name: "Prod"}, {Name: "test", Shadow: true}}}}

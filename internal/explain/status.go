@@ -232,7 +232,7 @@ func (s Snapshot) laneTasks(pool string, id fleet.Lane) (lane LaneStatus, stoppi
 const laneFill, laneAdopted = fleet.Lane(fleet.StartFill), fleet.Lane(fleet.StartAdopted)
 
 func laneOf(launch *ledger.Launch) fleet.Lane {
-	if launch.Reason == fleet.StartFill {
+	if launch.Fills() {
 		return cmp.Or(launch.Lane, laneFill)
 	}
 	return cmp.Or(launch.Lane, laneAdopted)

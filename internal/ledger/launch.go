@@ -120,8 +120,8 @@ type TakenJob struct {
 // Over reports whether the launch's runner has ended, which frees its place in the pool.
 func (l *Launch) Over() bool { return l.Stage == StageStopping || l.Stage == StageEnded }
 
-// Agentless reports whether the task has an errand in place of an agent, and so never waits for a ticket to change.
-func (l *Launch) Agentless() bool { return l.Reason == fleet.StartFill }
+// Fills reports whether the task stores a provider in the cache. It runs no agent, and reads its ticket only once.
+func (l *Launch) Fills() bool { return l.Reason == fleet.StartFill }
 
 // LostMicroVM reports whether the launch stands for a running VM whose own launch and pool cannot be known.
 func (l *Launch) LostMicroVM() bool {

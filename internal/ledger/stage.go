@@ -54,7 +54,7 @@ func (l *Launch) move(t transition) bool {
 // NewLaunch is a launch whose task has yet to be requested.
 func NewLaunch(id fleet.LaunchID, pool string, reason fleet.StartReason, now time.Time) Launch {
 	launch := Launch{ID: id, Pool: pool, Stage: StageStarting, Reason: reason, RequestedAt: now}
-	if launch.Agentless() {
+	if launch.Fills() {
 		launch.Stage = StageFilling
 	}
 	return launch

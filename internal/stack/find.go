@@ -52,7 +52,7 @@ func Find(ctx context.Context, name string) (*Stack, fleet.Manifest, error) {
 			name, fleet.ManifestFormat)
 	}
 	resources := config.FromMap[config.Resources](manifest.Environment)
-	// An earlier release names the log group only in the manifest.
+	// The first manifests have the log group only outside their environment.
 	resources.TaskLogGroup = cmp.Or(resources.TaskLogGroup, manifest.TaskLogGroup)
 	return New(loaded, config.FromMap[config.Variables](manifest.Environment), resources), manifest, nil
 }

@@ -62,7 +62,7 @@ func newTask(launch ledger.Launch, now time.Time) task {
 	}
 	t.Ended = fleet.Later(t.Began, cmp.Or(launch.ExitedAt, launch.EndedAt, now))
 	working := cmp.Or(launch.Job.StartedAt, launch.BusyAt)
-	if launch.Reason == fleet.StartFill || launch.Reason == fleet.StartAdopted {
+	if launch.Fills() || launch.Reason == fleet.StartAdopted {
 		working = cmp.Or(working, launch.BootedAt)
 	}
 	at := t.Began
@@ -105,7 +105,7 @@ func (t task) first() time.Time {
 
 func joblessName(launch ledger.Launch) string {
 	switch {
-	case launch.Reason == fleet.StartFill:
+	case launch.Fills():
 		return "(provider cache)"
 	case !launch.BusyAt.IsZero() || launch.Reason == fleet.StartAdopted:
 		return "(unknown job)"

@@ -77,8 +77,11 @@ func Allocate(f *Fleet, launches *launch.Keeper, waits func(*demand.Claim, fleet
 	a.limits, a.microVMs = a.newLimits(), f.Launches.Count(liveMicroVM)
 	line := f.line()
 	for i, c := range line {
-		a.behind = line[i+1:]
-		a.serve(c)
+		if a.behind = line[i+1:]; c.Rank == demand.Fill {
+			a.fill(c)
+		} else {
+			a.serve(c)
+		}
 	}
 	a.makeRoom()
 	for _, l := range a.free {
@@ -100,8 +103,8 @@ func (a *allocation) serve(c *claim) {
 		a.toServe.take(c)
 		a.tell(c.Claim, launch.Progress(c.task))
 		a.release(c)
-	case c.Rank != demand.MaybeTaken:
-		a.start(c)
+	case c.Rank != demand.MaybeTaken && a.start(c):
+		a.toServe.take(c)
 	}
 	a.hold(c, !c.Urgent())
 }
@@ -124,29 +127,30 @@ func (a *allocation) release(c *claim) {
 	if !c.WantsAgent() || c.task.Task == "" || !a.launches.MayRelease() {
 		return
 	}
-	if _, limit := a.toRelease.firstRefusal(c); limit == nil {
-		a.toRelease.take(c)
-		agent := launch.Agent{Lane: c.Lane, Reason: c.Reason, Idle: c.Idle, Turn: c.turn, Run: c.RunID()}
-		a.launches.Release(c.task, agent)
+	if wait, limit := a.toRelease.firstRefusal(c); limit != nil {
+		a.tell(c.Claim, wait)
+		return
 	}
+	a.toRelease.take(c)
+	a.launches.Release(c.task, launch.Agent{Lane: c.Lane, Reason: c.Reason, Idle: c.Idle, Turn: c.turn, Run: c.RunID()})
 }
 
-func (a *allocation) start(c *claim) {
+// start requests a task, unless this look has requested enough. It reports whether the limits allow one.
+func (a *allocation) start(c *claim) (allowed bool) {
 	if wait, limit := a.toStart.firstRefusal(c); limit != nil {
 		a.tell(c.Claim, wait)
 		if full, isRoom := limit.(*room); isRoom {
 			a.block(c, full)
 		}
-		return
+		return false
 	}
 	a.tell(c.Claim, fleet.WaitBooting)
-	a.toServe.take(c)
 	if !a.launches.MayStart(c.spec) {
-		return
+		return true
 	}
 	a.toStart.take(c)
 	order := launch.Order{
-		Pool: c.pool.Name, Lane: c.Lane, Reason: c.Reason, Spec: *c.spec, Errand: c.Errand, Run: c.RunID(),
+		Pool: c.pool.Name, Lane: c.Lane, Reason: c.Reason, Spec: *c.spec, Fill: c.Fill, Run: c.RunID(),
 	}
 	if order.Fallback = c.fallback; c.spec.MicroVM {
 		a.microVMs++
@@ -155,4 +159,5 @@ func (a *allocation) start(c *claim) {
 		order.Subnet = health.Subnet(c.pool.Health, c.pool.Subnets, a.Now)
 	}
 	a.launches.Start(order)
+	return true
 }

@@ -36,7 +36,8 @@ type limits struct {
 func (a *allocation) newLimits() limits {
 	rooms, seats := a.newRooms(), a.newSeatLimit()
 	toStart := gate{
-		breakerLimit{Fleet: a.Fleet}, capacityLimit{Fleet: a.Fleet}, untriedLimit{}, oversizeLimit{Fleet: a.Fleet},
+		breakerLimit{a.Fleet, map[*Pool]bool{}}, capacityLimit{Fleet: a.Fleet},
+		untriedLimit{}, oversizeLimit{Fleet: a.Fleet},
 	}
 	for _, room := range rooms {
 		toStart = append(toStart, room)
@@ -84,16 +85,18 @@ func (l yieldLimit) refuses(c *claim) (fleet.WaitReason, bool) {
 
 // breakerLimit stops a pool whose launches keep failing, and lets one through now and then to see if they still do.
 type breakerLimit struct {
-	uncounted
 	*Fleet
+	retried map[*Pool]bool // in this decision
 }
 
 func (l breakerLimit) refuses(c *claim) (fleet.WaitReason, bool) {
 	breaker := &c.pool.Health.Breaker
 	// Only an agent can show that the pool works again.
-	mayRetry := c.WantsAgent() && !l.Now.Before(breaker.RetryAt)
+	mayRetry := c.WantsAgent() && !l.Now.Before(breaker.RetryAt) && !l.retried[c.pool]
 	return breaker.Reason.AsWait(), breaker.Open() && !mayRetry
 }
+
+func (l breakerLimit) take(c *claim) { l.retried[c.pool] = true }
 
 // capacityLimit pauses a pool after each of Fargate's refusals for lack of capacity, once it has tried every subnet.
 type capacityLimit struct {

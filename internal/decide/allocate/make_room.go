@@ -40,17 +40,13 @@ func (a *allocation) makeRoom() {
 	if len(a.blocked) == 0 && len(a.scoutsBlocked) == 0 {
 		return
 	}
-	var errands []*ledger.Launch
 	for l := range a.Launches.All() {
-		switch {
-		case l.Stage == ledger.StageLeaving || l.Stage == ledger.StageStopping:
+		if l.Stage == ledger.StageLeaving || l.Stage == ledger.StageStopping {
 			a.rooms.giveBack(l)
-		case onErrand(l):
-			errands = append(errands, l)
 		}
 	}
 	slices.Reverse(a.reserved)
-	a.dismissFor(a.blocked, slices.Concat(a.free, errands, a.reserved))
+	a.dismissFor(a.blocked, slices.Concat(a.free, a.fillsUnderWay(), a.reserved))
 	a.dismissFor(a.scoutsBlocked, slices.Concat(a.free, a.spares))
 }
 

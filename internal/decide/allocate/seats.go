@@ -28,15 +28,11 @@ func (f *Fleet) newSeatLimit() *seatLimit {
 	return &seatLimit{left: seats - f.Launches.Count((*ledger.Launch).HoldsSeat)}
 }
 
-func (l *seatLimit) refuses(c *claim) (fleet.WaitReason, bool) {
-	return fleet.WaitLicence, !c.agentless() && l.left <= 0
+func (l *seatLimit) refuses(*claim) (fleet.WaitReason, bool) {
+	return fleet.WaitLicence, l.left <= 0
 }
 
-func (l *seatLimit) take(c *claim) {
-	if !c.agentless() {
-		l.left--
-	}
-}
+func (l *seatLimit) take(*claim) { l.left-- }
 
 // seatSteps bounds the booted tasks that start their agents. TFE may have a limit that it has not told us of, and
 // each agent that it refuses costs a task. So a deployment that has never had many agents gets to them in steps.

@@ -27,9 +27,7 @@ func (f *Fleet) chooseSpec(c *claim, known specs) {
 	key := specKey{c.Lane, !c.onDemand && !f.Now.Before(p.Health.SpotRestsUntil)}
 	if known[key] == nil {
 		spec := p.Spec(c.Lane)
-		if spec.Spot = key.spot; c.agentless() {
-			spec.Role = "" // a task with no agent runs nobody's code, and needs no rights
-		}
+		spec.Spot = key.spot
 		known[key] = &spec
 	}
 	c.spec = known[key]
@@ -51,12 +49,9 @@ func longPlan(run *ledger.WatchedRun) bool {
 	return run.Phase.Lane() == fleet.LanePlan && run.PlanDuration > spotPlanLimit
 }
 
-// agentless reports whether the claim's task has an errand in place of an agent.
-func (c *claim) agentless() bool { return c.Lane == "" }
-
 // suits reports whether a task can serve the claim. An on-demand task can stand in for a Spot one or a VM.
 func (c *claim) suits(l *ledger.Launch) bool {
-	if c.agentless() || l.Pool != c.pool.Name || l.Spec.Spot && c.onDemand || l.Spec.MicroVM && !c.mayUseMicroVM() {
+	if l.Pool != c.pool.Name || l.Spec.Spot && c.onDemand || l.Spec.MicroVM && !c.mayUseMicroVM() {
 		return false
 	}
 	if c.Rank == demand.Drift && l.Lane != c.Lane { // that would get round driftLimit

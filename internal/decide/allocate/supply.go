@@ -25,9 +25,8 @@ func unreleased(pools []*Pool) (free []*ledger.Launch) {
 	return free
 }
 
-func onErrand(l *ledger.Launch) bool { return l.Agentless() && l.Intent() == "" && !l.Over() }
-
-func dismissible(l *ledger.Launch) bool { return (l.Unreleased() || onErrand(l)) && l.Task != "" }
+// dismissible reports whether the launch has a task that has been told neither to go nor to leave.
+func dismissible(l *ledger.Launch) bool { return l.Intent() == "" && l.Task != "" }
 
 // takeFree removes from the free tasks the best that suits the claim: the readiest, and of the booted ones, one with
 // exactly its spec.

@@ -26,15 +26,12 @@ func (l untriedLimit) refuses(c *claim) (fleet.WaitReason, bool) {
 	if c.pool.Health.Proof.Trying == (fleet.Setup{}) {
 		return "", false
 	}
-	switch spent := l.spentBy(c.pool); {
-	case c.agentless():
-		return fleet.WaitUnproven, true
-	case !c.WantsAgent():
+	spent := l.spentBy(c.pool)
+	if !c.WantsAgent() {
 		return fleet.WaitUnproven, spent.tasks >= untriedParked
-	default:
-		// Once all have failed, the breaker lets one through at a time, so that a repair is noticed.
-		return fleet.WaitUnproven, spent.tasks >= untriedTasks && spent.agents > 0
 	}
+	// Once all have failed, the breaker lets one through at a time, so that a repair is noticed.
+	return fleet.WaitUnproven, spent.tasks >= untriedTasks && spent.agents > 0
 }
 
 func (l untriedLimit) take(c *claim) {

@@ -101,12 +101,12 @@ func (k Keeper) Ask(request ledger.CacheRequest) {
 // Record learns from a job's report, and from how a fill fares.
 func (k Keeper) Record(event launch.Event) {
 	l := event.Launch
-	if !l.Agentless() && event.Kind != launch.Reported {
+	if !l.Fills() && event.Kind != launch.Reported {
 		return
 	}
 	switch store := k.usedBy(l.Pool); {
 	case store == nil:
-	case l.Agentless():
+	case l.Fills():
 		k.recordFill(store, event)
 	default:
 		k.learn(store, l)

@@ -44,8 +44,8 @@ func (k Keeper) Claims(launches ledger.Launches, serving func(pool string) bool)
 			if room > 0 && fits && pool != "" && !slices.Contains(underWay, wanted.ProviderVersion) {
 				room, places = room-1, places-1
 				claims[pool] = append(claims[pool], demand.Claim{
-					Reason: fleet.StartFill, Rank: demand.Errand, Since: k.Now, Optional: true,
-					Errand: wanted.ProviderVersion,
+					Reason: fleet.StartFill, Rank: demand.Fill, Since: k.Now, Optional: true,
+					Fill: wanted.ProviderVersion,
 				})
 			}
 		}
@@ -66,7 +66,7 @@ func (k Keeper) lacking(store *ledger.ProviderStore) (lacking []ledger.WantedPro
 
 func fillsUnderWay(store *ledger.ProviderStore, launches ledger.Launches) (versions []ticket.ProviderVersion) {
 	for l := range launches.All() {
-		if l.Agentless() && !l.Over() && slices.Contains(store.Pools, l.Pool) {
+		if l.Fills() && !l.Over() && slices.Contains(store.Pools, l.Pool) {
 			versions = append(versions, l.Fill)
 		}
 	}

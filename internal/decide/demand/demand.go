@@ -21,7 +21,7 @@ const (
 
 // Claim is the demand for one task.
 type Claim struct {
-	Lane    fleet.Lane // empty for a task that runs no agent
+	Lane    fleet.Lane // empty for a fill
 	Reason  fleet.StartReason
 	Rank    Rank
 	Since   time.Time
@@ -31,13 +31,13 @@ type Claim struct {
 	Idle time.Duration
 	// Optional is true if nothing is known to wait for it, so that it must not use room that a queued job lacks.
 	Optional bool
-	Errand   ticket.ProviderVersion // of a task with no agent
+	Fill     ticket.ProviderVersion // what it stores in the cache, if its rank is Fill
 	// Patient is true if its agent is to outwait a limit of TFE's.
 	Patient bool
 }
 
 // Rank is the order in which claims are served. Those up to Scout, and Drift, are for an agent now, and the others for
-// a task that parks in readiness or runs an errand.
+// a task that parks in readiness or fills the provider cache.
 type Rank int
 
 // The ranks.
@@ -48,7 +48,7 @@ const (
 	Scout
 	Near
 	Ahead
-	Errand
+	Fill
 	Spare
 	Drift
 	// MaybeTaken is for a job that may already be taken, or whose run has not been seen for long. It keeps a task

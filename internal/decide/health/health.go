@@ -36,8 +36,8 @@ func (k Keeper) Record(pool *ledger.PoolHealth, event launch.Event) {
 		}
 	default:
 	}
-	// A task with no agent shows little of its pool, and its failures are held against its errand.
-	if event.Launch.Agentless() {
+	// A fill has no agent, so it shows little of its pool. Its failures are held against its provider.
+	if event.Launch.Fills() {
 		return
 	}
 	// A MicroVM that cannot be had, or fails, only sends the pool's jobs to Fargate.

@@ -40,7 +40,6 @@ func (k *Keeper) KeepDeadlines(modeOf func(pool string) ledger.Mode, outage ledg
 
 func (k *Keeper) advance(l *ledger.Launch, mode ledger.Mode, outage ledger.Outage) {
 	unconfirmed := l.Task == "" || l.Intent() == ticket.Go
-	onErrand := l.Agentless() && l.Task != "" && l.Intent() == ""
 	switch {
 	case l.Ticket != "":
 		k.superviseSettled(l)
@@ -52,7 +51,7 @@ func (k *Keeper) advance(l *ledger.Launch, mode ledger.Mode, outage ledger.Outag
 		k.replayStart(l)
 	case l.Intent() == ticket.Go:
 		k.repeatRelease(l, outage)
-	case onErrand && k.since(l.BootBegan()) > k.Compute.BootDeadline+ticket.FillTimeout:
+	case l.Fills() && k.since(l.BootBegan()) > k.Compute.BootDeadline+ticket.FillTimeout:
 		k.Dismiss(l, fleet.EndFillFailed)
 	case k.since(l.BootBegan()) > ParkLimit:
 		k.Dismiss(l, fleet.EndParkedTooLong)
@@ -109,7 +108,7 @@ func neverBoots(l *ledger.Launch) bool {
 func groundsToStop(l *ledger.Launch, now time.Time) fleet.EndReason {
 	// An adopted task may have read go from an earlier ticket. If not, it leaves by itself.
 	dismissed := l.Ticket == ticket.Leave && l.Reason != fleet.StartAdopted
-	readsNoTicket := l.BootedAt.IsZero() || l.Agentless()
+	readsNoTicket := l.BootedAt.IsZero() || l.Fills()
 	cannotObey := readsNoTicket || now.Sub(l.OrderedAt()) > leavePatience
 	began := fleet.Later(l.BootBegan(), l.OrderedAt())
 	// Had it booted while it still had a ticket, ECS would have said so by now.

@@ -74,14 +74,14 @@ type Order struct {
 	Spec     fleet.TaskSpec
 	Subnet   string
 	Fallback fleet.EndReason        // why it is not a MicroVM
-	Errand   ticket.ProviderVersion // of a task with no agent
+	Fill     ticket.ProviderVersion // what it stores, in place of running an agent
 	Run      string                 // that prompted it
 }
 
 // Start adds a launch, and requests its task.
 func (k *Keeper) Start(order Order) {
 	l := ledger.NewLaunch(k.NewID(), order.Pool, order.Reason, k.Now)
-	l.Lane, l.Spec, l.Subnet, l.Fill = order.Lane, order.Spec, order.Subnet, order.Errand
+	l.Lane, l.Spec, l.Subnet, l.Fill = order.Lane, order.Spec, order.Subnet, order.Fill
 	l.Fallback = order.Fallback
 	k.request(&l, order.Run)
 	k.added = append(k.added, l)

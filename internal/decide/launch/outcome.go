@@ -37,7 +37,7 @@ type Verdict struct {
 func Outcome(evidence Evidence) Verdict {
 	l := evidence.Launch
 	reason, shows := outcomeByECS(l), Kind(0)
-	if evidence.Complete && l.BusyAt.IsZero() && l.Reason != fleet.StartAdopted && !l.Agentless() {
+	if evidence.Complete && l.BusyAt.IsZero() && l.Reason != fleet.StartAdopted && !l.Fills() {
 		reason, shows = outcomeOfJobless(reason, evidence)
 	}
 	return Verdict{Reason: reason, Message: messageOf(reason, shows, l.TaskEnd), Shows: shows}
@@ -58,7 +58,7 @@ func outcomeByECS(l *ledger.Launch) fleet.EndReason {
 		return end.Failure
 	case end.Exited && end.Code == ticket.ExitFilled:
 		return fleet.EndFilled
-	case l.Agentless() && l.Intent() != ticket.Leave && end.Failure == "":
+	case l.Fills() && l.Intent() != ticket.Leave && end.Failure == "":
 		return fleet.EndFillFailed
 	case !l.Job.OverAt.IsZero() && end.Failure != fleet.EndOutOfMemory:
 		return fleet.EndDidJob

@@ -51,7 +51,7 @@ func ReportsToRead(all ledger.Launches, now time.Time) (due []ReportQuery) {
 // awaitsReport reports whether the launch's task has stopped, and may have left a report that we have yet to read.
 func awaitsReport(l *ledger.Launch, now time.Time) bool {
 	// A runner that only parked and left has nothing to say.
-	worked := l.Ticket == ticket.Go || l.Agentless()
+	worked := l.Ticket == ticket.Go || l.Fills()
 	stopped := l.Stage == ledger.StageEnded && !l.StoppedAt.IsZero() && !l.BootedAt.IsZero()
 	return worked && stopped && !l.ReportRead && now.Sub(l.EndedAt) < reportLimit
 }
@@ -95,7 +95,7 @@ func reportedJob(l *ledger.Launch, subjects *ledger.Subjects) ledger.TakenJob {
 func ownWords(l *ledger.Launch) string {
 	agent, agentFailed := l.Report.Agent, l.Outcome == fleet.EndUnregistered || l.Outcome == fleet.EndNoJob
 	switch {
-	case l.Agentless():
+	case l.Fills():
 		return l.Report.FillError
 	case agentFailed && agent != nil && len(agent.LastLines) > 0:
 		// The last line says the most, so it comes first and survives the cut.
