@@ -97,7 +97,10 @@ linters:
         text: "mapKey: suspicious whitespace"
 
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/dayfly/dayfly]
 
 issues:
   max-issues-per-linter: 0

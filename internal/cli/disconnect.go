@@ -84,6 +84,7 @@ func (c *disconnectCommand) withoutAWS(token fleet.Secret) (connect.Deployment, 
 	switch {
 	case settings.Address == "":
 		err = fmt.Errorf("--address or %w", err)
+	case err != nil:
 	case token == "":
 		err = errors.New("set TFE_TOKEN or DAYFLY_SETUP_TOKEN to a token that may manage run tasks")
 	case settings.Organization == "" && c.task == "":

@@ -173,7 +173,7 @@ func TestWhichTaskAPlanGetsOnSpot(t *testing.T) {
 			r.watches(fleet.PhasePlanQueued, 0)
 			onSpot(r.has(ledger.StageParked))
 			r.expect("start queued")
-			same(r, "why the short plan waits", r.state.Runs[1].Waiting, fleet.WaitBooting)
+			same(r, "why the short plan waits", r.state.Runs[1].Waiting, fleet.WaitAgentStarting)
 		},
 		"of the booted tasks, the one on Spot": func(r *rig) {
 			r.pool().Spot = true

@@ -65,7 +65,7 @@
 //   - To start its agent: on Spot, no long plan is ahead of it. A deployment that has never had so many agents gets
 //     to them in steps. It is its turn, as agents that ask for work together collide. A lone agent starts at once.
 //
-// A fill has no agent, so it needs no seat and passes no third gate (allocate/fills.go).
+// A fill has no agent, so toFill, which counts no seats, is its first gate, and it passes no third (allocate/fills.go).
 //
 // With microvm on, a plan or policy check that no parked task suits gets a VM (allocate/microvms.go). After one is
 // refused or fails, the pool falls back to Fargate for a while, and its breaker is not told (health/fallback.go).

@@ -79,7 +79,7 @@ func (s Scratch) Obstacle(ctx context.Context) error {
 		return err
 	}
 	because := func(reason fleet.WaitReason) error {
-		remedy := snapshot.Remedy(reason, explain.Subject{Pool: s.Pool.Name})
+		remedy := snapshot.Remedy(reason, snapshot.SubjectOf(s.Pool.Name))
 		return fmt.Errorf("nothing was changed, because %s. %s", remedy.Cause, remedy.Advice)
 	}
 	switch state := &snapshot.State; {

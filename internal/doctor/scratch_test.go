@@ -434,11 +434,11 @@ func TestAnOpenBreakerIsNotCalledABusyPool(t *testing.T) {
 		state, err := b.Deployment.Records.Load(b.t.Context())
 		b.must(err)
 		state.EditPool("payroll").Breaker = ledger.Breaker{
-			Failures: ledger.BreakerThreshold, Reason: fleet.EndImagePull,
+			Failures: ledger.BreakerThreshold, Reason: fleet.EndUnregistered, Launch: "a1b2c3",
 			RetryAt: b.Deployment.Clock.Now().Add(time.Minute),
 		}
 		b.Deployment.Records = fixedState{b.Deployment.Records, state}
-		if err := b.Obstacle(b.t.Context()); err == nil || !strings.Contains(err.Error(), "cannot pull") {
+		if err := b.Obstacle(b.t.Context()); err == nil || !strings.Contains(err.Error(), "dayfly logs a1b2c3") {
 			b.t.Errorf("got %v", err)
 		}
 	})

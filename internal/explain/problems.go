@@ -115,7 +115,7 @@ func (s Site) InvalidSettings() (problems []Problem) {
 // FailedLaunches is the problem of a pool whose latest launches failed, if they did.
 func (s Snapshot) FailedLaunches(pool string) (Problem, bool) {
 	breaker := s.State.Pool(pool).Breaker
-	remedy := s.Remedy(breaker.Reason.AsWait(), s.subject(pool))
+	remedy := s.Remedy(breaker.Reason.AsWait(), s.SubjectOf(pool))
 	starts := Count(breaker.Failures, "failed start")
 	return Problem{
 		Reason: breaker.Reason.AsWait(),
@@ -126,8 +126,8 @@ func (s Snapshot) FailedLaunches(pool string) (Problem, bool) {
 	}, breaker.Failures > 0
 }
 
-// subject names the pool's last failed launch only if it got far enough to have a log.
-func (s Snapshot) subject(pool string) Subject {
+// SubjectOf names the pool's last failed launch only if it got far enough to have a log.
+func (s Snapshot) SubjectOf(pool string) Subject {
 	switch breaker := s.State.Pool(pool).Breaker; breaker.Reason {
 	case fleet.EndUnregistered, fleet.EndNoJob, fleet.EndTicketUnreadable, fleet.EndDied, fleet.EndOutOfMemory:
 		return Subject{Pool: pool, Failed: breaker.Launch}

@@ -245,7 +245,7 @@ func (s Snapshot) waits(v decide.Verdict, job string) (summary, advice string) {
 	if v.Reason == fleet.WaitCap && v.Lane == "" { // there was no room to watch the run
 		v.Reason = fleet.WaitLedgerFull
 	}
-	remedy := s.Remedy(v.Reason, s.subject(v.Pool))
+	remedy := s.Remedy(v.Reason, s.SubjectOf(v.Pool))
 	switch v.Reason {
 	case "":
 		return "Dayfly has only just seen it.", "Ask again in a few seconds."

@@ -21,7 +21,6 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2/maybe"
-	"github.com/dayfly/dayfly/internal/providers"
 )
 
 // epoch is the earliest time that a zip can hold.
@@ -57,7 +56,10 @@ func packArchive(target string, entries []string) error {
 		if err := cmp.Or(statErr, readErr); err != nil {
 			return fmt.Errorf("%s: %w", entry, err)
 		}
-		files[name] = &fstest.MapFile{Data: body, Mode: providers.PublicMode(info.Mode()), ModTime: epoch}
+		files[name] = &fstest.MapFile{Data: body, Mode: 0o644, ModTime: epoch}
+		if info.Mode()&0o100 != 0 {
+			files[name].Mode = 0o755
+		}
 		// A folder that is not named would be unpacked as read-only.
 		for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
 			files[folder] = &fstest.MapFile{Mode: fs.ModeDir | 0o755, ModTime: epoch}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	"github.com/avast/retry-go/v4"
+
 	"github.com/dayfly/dayfly/internal/fleet"
 )
 

@@ -24,7 +24,10 @@ type Admin struct{ *Client }
 func NewAdmin(settings fleet.Settings, token fleet.Secret, through http.RoundTripper, pace rate.Limit) (*Admin, error) {
 	paced := patient{newGuard(through, settings.CallTimeout), rate.NewLimiter(pace, 1)}
 	client, err := newClient(settings, token, paced)
-	return &Admin{client}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Admin{client}, nil
 }
 
 // writeKind is the key of a context's mark, which says when its POST or PATCH is repeated. One with no mark is

@@ -8,7 +8,7 @@ import (
 // fill starts a task that stores a provider in the cache. It runs no agent, so it needs no seat and no rights, and
 // cannot show that a new image or network works.
 func (a *allocation) fill(c *claim) {
-	_, limit := gate{pauseLimit{}, yieldLimit{allocation: a}}.firstRefusal(c)
+	_, limit := a.toFill.firstRefusal(c)
 	if limit == nil && c.pool.Health.Proof.Trying == (fleet.Setup{}) {
 		spec := *c.spec
 		spec.Role, c.spec = "", &spec

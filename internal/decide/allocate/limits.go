@@ -24,11 +24,12 @@ func (uncounted) take(*claim) {}
 // gate is the limits on one step, in the order in which they are asked. The first that refuses is why a job waits.
 type gate []limit
 
-// limits holds the three gates that a claim passes.
+// limits holds the gates that a claim passes.
 type limits struct {
 	toServe   gate // before it gets any task
 	toStart   gate // before a new task is requested for it
 	toRelease gate // before its task starts an agent
+	toFill    gate // in place of toServe, for a task with no agent
 
 	rooms rooms // those of toStart that tasks use up
 }
@@ -46,6 +47,7 @@ func (a *allocation) newLimits() limits {
 		toServe:   gate{pauseLimit{}, yieldLimit{allocation: a}, seats},
 		toStart:   append(toStart, a.newDriftLimit(rooms, seats)),
 		toRelease: gate{longPlanLimit{}, a.newSeatSteps(), turnLimit{a.Fleet}},
+		toFill:    gate{pauseLimit{}, yieldLimit{allocation: a}},
 		rooms:     rooms,
 	}
 }

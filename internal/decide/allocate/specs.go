@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/dayfly/dayfly/internal/decide/demand"
+	"github.com/dayfly/dayfly/internal/decide/launch"
 	"github.com/dayfly/dayfly/internal/fleet"
 	"github.com/dayfly/dayfly/internal/ledger"
 )
@@ -65,8 +66,9 @@ func (c *claim) suits(l *ledger.Launch) bool {
 type longPlanLimit struct{ uncounted }
 
 func (longPlanLimit) refuses(c *claim) (fleet.WaitReason, bool) {
-	return fleet.WaitBooting, c.task.Spec.Spot && slices.ContainsFunc(c.pool.Runs, func(run *ledger.WatchedRun) bool {
+	isAhead := func(run *ledger.WatchedRun) bool {
 		first := run.Phase.Queued() && run.Waiting == fleet.WaitBooting && !run.PhaseAt.After(c.Since)
 		return first && c.pool.needsOnDemand(run)
-	})
+	}
+	return launch.Progress(c.task), c.task.Spec.Spot && slices.ContainsFunc(c.pool.Runs, isAhead)
 }

@@ -161,6 +161,10 @@ var situations = map[string]situation{
 		pt.Files{mainFile: needs(nsxt, "3.2"), at(mirror+"plugins/", nsxt, "3.2.0", "CPU"): build},
 		check.Failure, "give --mirror the folder just above the hosts",
 	},
+	"a broken link in the mirror": {
+		baked(pt.Files{mainFile: needs(nsxt, "3.2"), mirror + "a.example/ns/x": linkTo + "nowhere"}),
+		check.Failure, "stat a.example/ns/x",
+	},
 	"shipped with no host": {
 		baked(pt.Files{mainFile: needs(nsxt, "3.2"), at(shipped, "edu/nsxt", "3.2.0", "CPU"): build}),
 		check.Warning, "Terraform will not find it",

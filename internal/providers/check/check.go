@@ -91,10 +91,10 @@ func (c *checker) check(ctx context.Context) (err error) {
 	}
 	slices.SortFunc(c.needs, func(a, b *need) int { return cmp.Compare(a.source.String(), b.source.String()) })
 	if c.Mirror != "" {
-		c.mirrored, err = c.scan(c.Mirror)
-		if err = cmp.Or(err, c.findMisfiled()); err != nil {
+		if c.mirrored, err = c.scan(c.Mirror); err != nil {
 			return err
 		}
+		c.findMisfiled()
 	}
 	if err := errors.Join(c.findStates(), c.readShipped()); err != nil {
 		return err
@@ -152,14 +152,16 @@ func (c *checker) scan(dir string) ([]providers.Package, error) {
 }
 
 // findMisfiled flags what `make image` refuses, such as a path with no host, or a mirror given one folder too high.
-func (c *checker) findMisfiled() error {
+func (c *checker) findMisfiled() {
 	_, misfiled, err := providers.Addresses(c.Mirror)
+	if err != nil {
+		c.report.add(Failure, c.Mirror, "mend or remove that entry, as `make image` refuses such a mirror", "%s", err)
+	}
 	for _, folder := range misfiled {
 		c.report.add(Failure, filepath.Join(c.Mirror, folder), "give --mirror the folder just above the hosts, "+
 			"or file these builds with `dayfly providers add` and delete this folder",
 			"this is not HOST/NAMESPACE/TYPE, and `make image` refuses a mirror with such a folder")
 	}
-	return err
 }
 
 func (c *checker) findStates() error {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 
 	"github.com/dayfly/dayfly/internal/providers"
 	"github.com/dayfly/dayfly/internal/providers/lockfile"
@@ -28,8 +27,13 @@ func readMirror(path string) (mirror, error) {
 		const text = "%q in %s is not HOST/NAMESPACE/TYPE: remove it from the mirror and rebuild the image"
 		return mirror{}, fmt.Errorf(text, misfiled[0], path)
 	}
-	unmarked := func(address string) bool { return !exists(filepath.Join(path, address, providers.OnlySourceFile)) }
-	return mirror{path, addresses, slices.DeleteFunc(slices.Clone(addresses), unmarked)}, err
+	found := mirror{Path: path, Addresses: addresses}
+	for _, address := range addresses {
+		if _, err := os.Stat(filepath.Join(path, address, providers.OnlySourceFile)); err == nil {
+			found.OnlySource = append(found.OnlySource, address)
+		}
+	}
+	return found, err
 }
 
 // platform is how Terraform names this machine in a mirror's paths.
