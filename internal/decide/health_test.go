@@ -34,6 +34,11 @@ func TestTheBreaker(t *testing.T) {
 			r.has(ledger.StageLeaving)
 			same(r, "failures", r.after(stopped(0, ticket.ExitDismissed)).known().Breaker.Failures, 0)
 		},
+		"but not those of its agents, as it ran none": func(r *rig) {
+			r.editKnown().Breaker = ledger.Breaker{Failures: 2, Reason: fleet.EndNoJob}
+			r.has(ledger.StageLeaving)
+			same(r, "failures", r.after(stopped(0, ticket.ExitDismissed)).known().Breaker.Failures, 2)
+		},
 		"a seat that comes free is tried at once": func(r *rig) {
 			later := now.Add(time.Hour)
 			r.editKnown().Breaker = ledger.Breaker{Failures: 3, Reason: fleet.EndUnregistered, RetryAt: later}
