@@ -120,10 +120,11 @@ func assessedWorkspaces(ctx context.Context, admin *tfe.Admin, names []string) (
 		return assessed, err
 	}
 	pools, listErr := admin.Pools(ctx)
+	err = cmp.Or(err, listErr)
 	poolOf := connect.PoolFinder(admin, pools)
 	assessed = slices.DeleteFunc(assessed, func(workspace fleet.Workspace) bool {
 		id, placeErr := poolOf(ctx, workspace)
-		err = cmp.Or(err, listErr, placeErr)
+		err = cmp.Or(err, placeErr)
 		chosen := func(pool fleet.AgentPool) bool { return pool.ID == id && slices.Contains(names, pool.Name) }
 		return !slices.ContainsFunc(pools, chosen)
 	})

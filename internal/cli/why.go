@@ -13,7 +13,7 @@ func newWhy(find finder) *cobra.Command {
 		Use:   "why RUN|WORKSPACE|STACK|MODULE",
 		Short: "Say why a run is waiting, or what ran it",
 		Long: `Says why a run waits, and what to do. It also shows the tasks that ran its jobs, with their
-timelines, peak memory and disk, and use of the provider cache. If TFE no longer has the run, it
+timelines, peak memory and disk, and use of the provider cache. If TFE does not have the run, it
 shows what history has. RUN is an id or a URL. For a WORKSPACE's name it answers for the open run,
 or else for the latest one. It also takes the name of a STACK or a MODULE, and the id or URL of a
 stack's step, a test run or a query.`,

@@ -91,10 +91,8 @@ func (d *decider) reviewHealth() {
 	queued := 0
 	for run := range d.State.Runs.All() {
 		// A job that a pause or another limit holds back has no use for a seat.
-		switch run.Waiting {
-		case fleet.WaitLicence, fleet.WaitBooting, fleet.WaitAgentStarting:
+		if run.Waiting == fleet.WaitLicence || run.Waiting.TaskOnItsWay() {
 			queued++
-		default:
 		}
 	}
 	d.health.CountSeats(queued)

@@ -118,7 +118,7 @@ func mustKeepPolling(state *ledger.State, now time.Time) bool {
 		return false
 	}
 	sendsNone := func(run *ledger.WatchedRun) bool {
-		heldUp := run.Phase.Queued() && run.Waiting != fleet.WaitBooting && run.Waiting != fleet.WaitAgentStarting
+		heldUp := run.Phase.Queued() && !run.Waiting.TaskOnItsWay()
 		return heldUp || run.HasPolicies || runs.ApplyMayFollow(run, now) && !allAnnounced(state, now)
 	}
 	return !webhooksArrive(state, now) || state.Runs.Any(sendsNone) || subjects.Busy(&state.Subjects, now)

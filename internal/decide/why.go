@@ -98,7 +98,7 @@ func rehearse(settings fleet.Settings, state ledger.State, seen Observation) *re
 
 func (r *rehearsal) verdict(run *ledger.WatchedRun) Verdict {
 	verdict := Verdict{Reason: run.Waiting, Pool: run.Pool, Lane: run.Phase.Lane()}
-	if verdict.Reason == fleet.WaitBooting || verdict.Reason == fleet.WaitAgentStarting {
+	if verdict.Reason.TaskOnItsWay() {
 		needsTask := slices.ContainsFunc(r.Actions, func(action launch.Action) bool {
 			return action.Verb == launch.Start && action.Run == run.ID
 		})

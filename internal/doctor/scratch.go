@@ -82,14 +82,16 @@ func (s Scratch) Obstacle(ctx context.Context) error {
 		remedy := snapshot.Remedy(reason, snapshot.SubjectOf(s.Pool.Name))
 		return fmt.Errorf("nothing was changed, because %s. %s", remedy.Cause, remedy.Advice)
 	}
-	switch state := &snapshot.State; {
+	state := &snapshot.State
+	breaker, full := state.Pool(s.Pool.Name).Breaker, snapshot.Headroom(s.Pool.Name) < 1
+	switch {
 	case s.Pool.Shadow:
 		return because(fleet.WaitShadow)
 	case state.Controls.Switch(state, s.Pool.Name).Mode != ledger.ModeServing:
 		return because(fleet.WaitPaused)
-	case state.Pool(s.Pool.Name).Breaker.Open() && snapshot.Headroom(s.Pool.Name) < 1:
-		return because(state.Pool(s.Pool.Name).Breaker.Reason.AsWait())
-	case snapshot.Headroom(s.Pool.Name) < 1:
+	case full && breaker.Open():
+		return because(breaker.Reason.AsWait())
+	case full:
 		const text = "nothing was changed, as pool %q is busy and other runs would wait: run again when it is quieter"
 		return fmt.Errorf(text, s.Pool.Name)
 	default:

@@ -107,9 +107,7 @@ func (g WaitGroup) Title() string { return cmp.Or(Words(g.Reason), "just seen") 
 func (g WaitGroup) Broken() bool { return g.Reason.OfFailure() || g.Reason == ReasonNotLooking }
 
 // Held reports whether the jobs have no task on its way.
-func (g WaitGroup) Held() bool {
-	return g.Reason != "" && g.Reason != fleet.WaitBooting && g.Reason != fleet.WaitAgentStarting
-}
+func (g WaitGroup) Held() bool { return g.Reason != "" && !g.Reason.TaskOnItsWay() }
 
 func (g WaitGroup) severity() int {
 	switch {

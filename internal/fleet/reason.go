@@ -114,3 +114,6 @@ func (w WaitReason) OfFailure() bool {
 func (e EndReason) Clean() bool {
 	return e == EndDidJob || e == EndIdle || e == EndDismissed || e == EndFilled || e == EndShadow
 }
+
+// TaskOnItsWay reports whether the job waits only for a task to boot or its agent to start.
+func (w WaitReason) TaskOnItsWay() bool { return w == WaitBooting || w == WaitAgentStarting }

@@ -77,7 +77,8 @@ func Allocate(f *Fleet, launches *launch.Keeper, waits func(*demand.Claim, fleet
 	a.limits, a.microVMs = a.newLimits(), f.Launches.Count(liveMicroVM)
 	line := f.line()
 	for i, c := range line {
-		if a.behind = line[i+1:]; c.Rank == demand.Fill {
+		a.behind = line[i+1:]
+		if c.Rank == demand.Fill {
 			a.fill(c)
 		} else {
 			a.serve(c)

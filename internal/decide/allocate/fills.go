@@ -10,8 +10,9 @@ import (
 func (a *allocation) fill(c *claim) {
 	_, limit := a.toFill.firstRefusal(c)
 	if limit == nil && c.pool.Health.Proof.Trying == (fleet.Setup{}) {
-		spec := *c.spec
-		spec.Role, c.spec = "", &spec
+		spec := *c.spec // other claims share it
+		spec.Role = ""
+		c.spec = &spec
 		a.start(c)
 	}
 }
